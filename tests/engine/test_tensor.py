@@ -1,0 +1,174 @@
+import copy
+import math
+import pickle
+import subprocess
+import sys
+import threading
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import tinygrad_lr as tg
+
+
+def leaf(data):
+    return tg.Tensor(data, requires_grad=True)
+
+
+def test_integers_become_float64():
+    x = leaf(3)
+    (x / 4).backward()
+    assert (x.dtype, x.grad) == (np.float64, 0.25)
+    assert isinstance(x.data, np.ndarray)
+    assert isinstance(x.grad, np.ndarray)
+
+
+@pytest.mark.parametrize("data", ["3", None, [1, None], 1j])
+def test_only_real_numbers_are_taken(data):
+    with pytest.raises(TypeError, match="real numbers"):
+        tg.Tensor(data)
+    with pytest.raises(TypeError, match="real numbers"):
+        leaf(1) * data
+
+
+def test_float32_stays_float32():
+    x = leaf(np.ones(3, np.float32))
+    y = (x * 2.0 * np.arange(3) + (x > 0)).mean()
+    y.backward()
+    assert y.dtype == y.grad.dtype == x.grad.dtype == np.float32
+
+
+@pytest.mark.parametrize("left", [np.float64(2), np.full(2, 2), [2, 2], pd.Series([2, 2])])
+def test_an_operand_on_the_left_stays_in_the_graph(left):
+    x = leaf([1, 1])
+    (np.eye(2) @ (left * x)).sum().backward()
+    assert x.grad.tolist() == [2, 2]
+
+
+def test_editing_after_forward_does_not_change_the_gradient():
+    a, w, picks = np.array([2.0, 5.0]), leaf([3, 4]), np.array([0, 1])
+    alias = w.data
+    h = w.exp()
+    y = (a * w + w * w)[picks].sum() + h.sum()
+    a[:] = alias[:] = h.data[:] = 9
+    picks[:] = 0
+    y.backward()
+    assert w.grad == pytest.approx([2 + 6 + math.exp(3), 5 + 8 + math.exp(4)])
+    assert w.numpy().tolist() == [9, 9]
+
+
+def test_a_tensor_does_not_share_or_lock_the_callers_array():
+    array = np.zeros(2)
+    t = tg.Tensor(array)
+    array[0] = 1
+    assert t.data.tolist() == [0, 0]
+
+
+def test_the_pytorch_ways_to_update_a_parameter():
+    p = original = leaf([1, 2])
+    (p * p).sum().backward()
+    p.data -= 0.5 * p.grad
+    p.data[0] = 1
+    alias = p.data
+    with tg.no_grad():
+        p -= 0.5 * p.grad
+    assert p is original
+    assert p.requires_grad
+    assert alias.tolist() == (p * 1).numpy().tolist() == [0, -2]
+
+
+def test_updating_a_parameter_while_recording_is_refused():
+    p = leaf(1)
+    with pytest.raises(RuntimeError, match="no_grad"):
+        p -= 0.1
+
+
+@pytest.mark.parametrize("start", [0, 0.0, "tensor"])
+def test_a_running_total_stays_in_the_graph(start):
+    x, total = leaf(2), tg.Tensor(0) if start == "tensor" else start
+    for _ in range(3):
+        total += x * x
+    total.backward()
+    assert (f"{total:.3f}", x.grad) == ("12.000", 12)
+
+
+def test_data_keeps_its_shape():
+    with pytest.raises(ValueError, match=r"\(2,\).*\(2, 1\)"):
+        leaf([1, 2]).data = np.ones((2, 1))
+
+
+@pytest.mark.parametrize(
+    "cut",
+    [
+        np.fft.fft,
+        np.cosh,
+        np.asarray,
+        tg.Tensor,
+        np.add.reduce,
+        lambda t: math.exp(t[0]),
+        lambda t: tg.Tensor([t, t]),
+        lambda t: np.array([t[0], t[1]]),
+        lambda t: t + [t[0], 1],  # noqa: RUF005
+        lambda t: np.add(np.ones(2), t, out=np.ones(2)),
+        lambda t: np.ones(2).dot(t),
+        lambda t: copy.deepcopy(t * 2),
+    ],
+)
+def test_the_graph_is_never_cut_silently(cut):
+    with pytest.raises(TypeError, match="cut"):
+        cut(leaf([1, 2]))
+
+
+def test_numpy_takes_a_tensor_that_has_no_graph():
+    assert np.cosh(leaf(0).detach()) == 1
+    with tg.no_grad():
+        assert math.exp(leaf(0)) == 1
+
+
+def test_comparisons_give_masks():
+    x = leaf([-1, 0, 2])
+    assert ((x >= 0) & ~(x == 2)).numpy().tolist() == [False, True, False]
+    assert (np.zeros(3) < x).mean().item() == pytest.approx(1 / 3)
+    assert np.arange(3)[x > 0].tolist() == [2]
+    assert (x > 1).any()
+    assert x[2] > 1
+    assert x not in (None, "x")
+
+
+def test_no_grad_is_per_thread_and_ends_on_an_error():
+    x, seen = leaf(1), []
+    with tg.no_grad():
+        thread = threading.Thread(target=lambda: seen.append((x * 2).requires_grad))
+        thread.start()
+        thread.join()
+        seen.append((x * 2).requires_grad)
+    with pytest.raises(ZeroDivisionError), tg.no_grad():
+        _ = 1 / 0
+    assert [*seen, (x * 2).requires_grad] == [True, False, True]
+
+
+@pytest.mark.parametrize(
+    "clone", [copy.copy, copy.deepcopy, lambda t: pickle.loads(pickle.dumps(t))]
+)
+def test_a_copy_is_a_leaf_of_its_own(clone):
+    a = leaf([1, 2])
+    b = clone(a)
+    (a * 2 + b * 3).sum().backward()
+    assert (a.grad.tolist(), b.grad.tolist()) == ([2, 2], [3, 3])
+
+
+def test_shape_errors_name_the_op_and_both_shapes():
+    with pytest.raises(ValueError, match=r"matmul.*\(2, 3\) and \(2,\)"):
+        leaf(np.ones((2, 3))) @ np.ones(2)
+    with pytest.raises(ValueError, match=r"add.*\(3,\) and \(2,\)"):
+        leaf(np.ones(3)) + np.ones(2)
+
+
+def test_importing_loads_numpy_and_no_other_third_party_package():
+    code = (
+        "import sys, numpy; before = set(sys.modules); import tinygrad_lr;"
+        "print(*{m.split('.')[0] for m in set(sys.modules) - before} - sys.stdlib_module_names)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert set(loaded) - {"numpy"} == {"tinygrad_lr"}

@@ -1,0 +1,87 @@
+import math
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import tinygrad_lr as tg
+
+
+def test_grad_nests_to_any_order():
+    f = tg.sin
+    for expected in (math.cos(1), -math.sin(1), -math.cos(1), math.sin(1), math.cos(1)):
+        f = tg.grad(f)
+        assert f(1) == pytest.approx(expected, rel=1e-14)
+
+
+def test_higher_derivatives_of_a_power_at_zero():
+    f, derivatives = lambda x: x**3, []
+    for _ in range(5):
+        f = tg.grad(f)
+        derivatives.append(f(0.0))
+    assert derivatives == [0, 0, 6, 0, 0]
+
+
+def test_an_inner_derivative_holds_the_outer_variable_constant():
+    assert tg.grad(lambda x: x * tg.grad(lambda y: x + y)(x))(1.0) == 1
+    assert tg.grad(lambda x: tg.grad(lambda y: x * x * y)(2.0))(3.0) == 6
+
+
+def test_containers_and_several_arguments():
+    def f(params, scale, shift=0):
+        return (params["w"] * params["layers"][0]).sum() * scale + shift
+
+    params = {"w": np.array([1.0, 2.0]), "layers": (3.0, np.ones(2))}
+    value, (by_params, by_scale) = tg.value_and_grad(f, (0, 1))(params, 2.0, shift=1)
+    assert (value, by_scale) == (19, 9)
+    assert by_params["w"].tolist() == [6, 6]
+    assert by_params["layers"][0] == 6
+    assert by_params["layers"][1].tolist() == [0, 0]
+
+
+def test_a_list_of_numbers_is_a_vector():
+    assert tg.grad(lambda x: x @ x)([1, 2]).tolist() == [2, 4]
+
+
+def test_jacobian_and_hessian_match_closed_forms():
+    rng = np.random.default_rng(0)
+    A, x = rng.normal(size=(2, 3)), rng.normal(size=3)
+    assert_allclose(tg.jacobian(lambda x: np.exp(A @ x))(x), np.exp(A @ x)[:, None] * A)
+    assert_allclose(tg.hessian(lambda x: ((A @ x) ** 2).sum())(x), 2 * A.T @ A)
+    assert tg.hessian(lambda x: x.sum())(x).tolist() == np.zeros((3, 3)).tolist()
+    assert tg.hessian(lambda a, b: a**2 * b, (0, 1))(2.0, 3.0) == ((6, 4), (4, 0))
+
+
+def test_transforms_leave_grad_alone_and_work_under_no_grad():
+    w = tg.Tensor(2, requires_grad=True)
+    with tg.no_grad():
+        assert tg.grad(lambda x: w * x * x)(3.0) == 12
+    assert w.grad is None
+
+
+def test_a_tensor_argument_gives_a_gradient_in_the_graph():
+    x = tg.Tensor(2, requires_grad=True)
+    tg.grad(lambda x: x**3)(x).backward()
+    assert x.grad == 12
+
+
+def test_second_derivatives_use_the_values_that_forward_saw():
+    def f(x):
+        y = x**3
+        x.data[...] = 100
+        return y
+
+    assert tg.grad(tg.grad(f))(2.0) == 12
+
+
+def test_results_are_the_callers_to_edit():
+    a, b = tg.grad(lambda a, b: (a + b).sum(), (0, 1))(np.ones(2), np.ones(2))
+    a *= 5
+    assert b.tolist() == [1, 1]
+
+
+def test_misuse_is_explained():
+    with pytest.raises(ValueError, match=r"shape \(2,\).*jacobian"):
+        tg.grad(tg.exp)(np.ones(2))
+    with pytest.raises(TypeError, match="argnums=1"):
+        tg.grad(tg.exp, 1)(1.0)

@@ -1,0 +1,61 @@
+import copy
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import tinygrad_lr as tg
+from tinygrad_lr import nn
+
+X = np.random.default_rng(0).normal(size=(5, 2))
+
+
+def network(seed):
+    return nn.Sequential(nn.Linear(2, 3, rng=seed), nn.Tanh(), nn.Linear(3, 1, rng=seed))
+
+
+def test_layers_compute_what_numpy_does():
+    model = nn.Sequential(nn.Linear(2, 3, rng=0), nn.ReLU(), nn.Sigmoid())
+    z = X @ model[0].weight.data.T + model[0].bias.data
+    assert_allclose(model(X).data, 1 / (1 + np.exp(-np.maximum(z, 0))))
+
+
+def test_state_dict_has_pytorchs_names_and_round_trips():
+    first, second = network(0), network(1)
+    state = first.state_dict()
+    assert list(state) == ["0.weight", "0.bias", "2.weight", "2.bias"]
+    second.load_state_dict(state)
+    state["0.bias"][:] = 7
+    assert_array_equal(first(X).data, second(X).data)
+    assert_array_equal(first(X).data, copy.deepcopy(first)(X).data)
+
+
+def test_a_bad_state_dict_changes_nothing():
+    model = network(0)
+    with pytest.raises(ValueError, match=r"2\.bias has shape \(1,\)"):
+        model.load_state_dict({**network(1).state_dict(), "2.bias": np.ones(2)})
+    with pytest.raises(ValueError, match=r"missing.*0\.bias"):
+        model.load_state_dict({})
+    assert_array_equal(model(X).data, network(0)(X).data)
+
+
+def test_parameters_are_found_in_containers_and_listed_once():
+    class Tied(nn.Module):
+        def __init__(self):
+            self.layers = [nn.Linear(2, 2, bias=False)] * 2
+            self.extra = {"scale": tg.Tensor(1, requires_grad=True), "fixed": tg.Tensor(1)}
+
+        def forward(self, x):
+            return self.layers[1](self.layers[0](x)) * self.extra["scale"]
+
+    model = Tied()
+    assert [name for name, _ in model.named_parameters()] == ["layers.0.weight", "extra.scale"]
+    model(X).sum().backward()
+    assert all(p.grad is not None for p in model.parameters())
+    model.zero_grad()
+    assert all(p.grad is None for p in model.parameters())
+
+
+def test_sequential_refuses_what_is_no_layer():
+    with pytest.raises(TypeError, match=r"Tanh\(\)"):
+        nn.Sequential(nn.Tanh)

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import tinygrad_lr as tg
+
+
+def descend(make_optimiser, loss=lambda w: (w**2).sum()):
+    w = tg.Tensor([1, -2], requires_grad=True)
+    optimiser = make_optimiser([w])
+    for _ in range(5):
+        optimiser.zero_grad()
+        loss(w).backward()
+        optimiser.step()
+    return w.data
+
+
+def test_plain_sgd_matches_its_closed_form():
+    assert_allclose(descend(lambda p: tg.optim.SGD(p, lr=0.25)), np.array([1, -2]) / 2**5)
+
+
+# Expected values: the same five steps in PyTorch 2.13, float64.
+def test_sgd_with_momentum_and_decay_matches_pytorch():
+    w = descend(lambda p: tg.optim.SGD(p, lr=0.1, momentum=0.9, weight_decay=0.5))
+    assert_allclose(w, [-0.7164703125, 1.432940625], rtol=1e-13)
+
+
+def test_adam_matches_pytorch():
+    w = descend(lambda p: tg.optim.Adam(p, lr=0.1, weight_decay=0.5))
+    assert_allclose(w, [0.5079636587317663, -1.5029557810354173], rtol=1e-13)
+
+
+def test_sgd_through_sign_changes_nothing():
+    w = descend(lambda p: tg.optim.SGD(p, lr=1), lambda w: tg.mse_loss(w.sign(), [-1, 1]))
+    assert w.tolist() == [1, -2]
+
+
+def test_a_forgotten_zero_grad_is_refused_before_anything_moves():
+    w = tg.Tensor(1, requires_grad=True)
+    optimiser = tg.optim.SGD([w], lr=0.25)
+    (w**2).backward()
+    optimiser.step()
+    (w**2).backward()
+    w.grad *= 0.5
+    with pytest.raises(RuntimeError, match=r"zero_grad\(\)"):
+        optimiser.step()
+    assert w.item() == 0.5
+
+
+@pytest.mark.parametrize("clear", [lambda w: setattr(w, "grad", None), lambda w: w.grad.fill(0)])
+def test_backward_passes_add_up_and_any_way_of_clearing_counts(clear):
+    w = tg.Tensor(1, requires_grad=True)
+    optimiser = tg.optim.SGD([w], lr=0.125)
+    for _ in range(2):
+        (w**2).backward()
+        (w**2).backward()
+        optimiser.step()
+        clear(w)
+    assert w.item() == 0.25
+
+
+def test_misuse_is_explained():
+    w = tg.Tensor(1, requires_grad=True)
+    with pytest.raises(TypeError, match="not a leaf"):
+        tg.optim.SGD([w * 0.1], lr=1)
+    with pytest.raises(ValueError, match="requires_grad"):
+        tg.optim.SGD([tg.Tensor(1)], lr=1)
+    with pytest.raises(ValueError, match="no parameters"):
+        tg.optim.Adam([])
+    with pytest.raises(ValueError, match=r"lr.*-1"):
+        tg.optim.SGD([w], lr=-1)
+    with pytest.raises(RuntimeError, match="backward"):
+        tg.optim.SGD([w], lr=1).step()

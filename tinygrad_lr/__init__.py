@@ -1,0 +1,143 @@
+"""tinygrad_lr: automatic differentiation that you can read, draw, check and step through."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from tinygrad_lr import ops  # isort: skip  # first: see the link in engine/operators.py
+from tinygrad_lr import nn, optim
+from tinygrad_lr.engine.op import Op
+from tinygrad_lr.engine.recording import no_grad
+from tinygrad_lr.engine.tensor import Tensor
+from tinygrad_lr.engine.transforms import grad, hessian, jacobian, value_and_grad
+from tinygrad_lr.losses import (
+    binary_cross_entropy,
+    binary_cross_entropy_with_logits,
+    cross_entropy,
+    mse_loss,
+)
+from tinygrad_lr.ops import (
+    add,
+    clip,
+    concatenate,
+    cos,
+    exp,
+    log,
+    log1p,
+    log_softmax,
+    logsumexp,
+    matmul,
+    maximum,
+    minimum,
+    relu,
+    sigmoid,
+    sign,
+    sin,
+    softmax,
+    softplus,
+    sqrt,
+    stack,
+    tanh,
+    where,
+)
+
+if TYPE_CHECKING:
+    from tinygrad_lr.checks.gradcheck import assert_gradients, gradcheck
+    from tinygrad_lr.codegen.jit import jit
+    from tinygrad_lr.data.model_file import load, save
+    from tinygrad_lr.data.penguins import load_penguins
+    from tinygrad_lr.models.base import ConvergenceWarning
+    from tinygrad_lr.models.logistic import LogisticRegression
+    from tinygrad_lr.models.mlp import MLPClassifier
+    from tinygrad_lr.models.perceptron import Perceptron
+    from tinygrad_lr.views.diagnose import diagnose
+    from tinygrad_lr.views.draw import draw
+    from tinygrad_lr.views.explain import explain
+    from tinygrad_lr.views.plots import plot_decision_boundary, plot_loss_curve
+    from tinygrad_lr.views.replay import replay
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "ConvergenceWarning",
+    "LogisticRegression",
+    "MLPClassifier",
+    "Op",
+    "Perceptron",
+    "Tensor",
+    "add",
+    "assert_gradients",
+    "binary_cross_entropy",
+    "binary_cross_entropy_with_logits",
+    "clip",
+    "concatenate",
+    "cos",
+    "cross_entropy",
+    "diagnose",
+    "draw",
+    "exp",
+    "explain",
+    "grad",
+    "gradcheck",
+    "hessian",
+    "jacobian",
+    "jit",
+    "load",
+    "load_penguins",
+    "log",
+    "log1p",
+    "log_softmax",
+    "logsumexp",
+    "matmul",
+    "maximum",
+    "minimum",
+    "mse_loss",
+    "nn",
+    "no_grad",
+    "ops",
+    "optim",
+    "plot_decision_boundary",
+    "plot_loss_curve",
+    "relu",
+    "replay",
+    "save",
+    "sigmoid",
+    "sign",
+    "sin",
+    "softmax",
+    "softplus",
+    "sqrt",
+    "stack",
+    "tanh",
+    "value_and_grad",
+    "where",
+]
+
+# These load on first use, so that importing the package costs little more than importing NumPy.
+_HOMES: dict[str, str] = {
+    "jit": "codegen.jit",
+    "gradcheck": "checks.gradcheck",
+    "assert_gradients": "checks.gradcheck",
+    "Perceptron": "models.perceptron",
+    "LogisticRegression": "models.logistic",
+    "MLPClassifier": "models.mlp",
+    "ConvergenceWarning": "models.base",
+    "draw": "views.draw",
+    "explain": "views.explain",
+    "diagnose": "views.diagnose",
+    "replay": "views.replay",
+    "plot_loss_curve": "views.plots",
+    "plot_decision_boundary": "views.plots",
+    "save": "data.model_file",
+    "load": "data.model_file",
+    "load_penguins": "data.penguins",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

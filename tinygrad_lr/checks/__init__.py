@@ -1,0 +1,1 @@
+"""Gradient checking: backward rules against finite differences."""

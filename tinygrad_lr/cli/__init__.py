@@ -1,0 +1,1 @@
+"""The `tinygrad-lr` command: one file per subcommand."""

@@ -1,0 +1,1 @@
+"""`jit`: record one run of a function, and print it as straight-line NumPy."""

@@ -1,0 +1,89 @@
+"""Op: one operation, written once as a forward function and one backward rule per input."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from tinygrad_lr.engine.recording import caller, mode
+from tinygrad_lr.engine.tensor import Tensor, serial_numbers
+from tinygrad_lr.engine.values import Array, Operand, as_floats, as_numbers, frozen
+
+Rule = Callable[..., Operand]
+
+
+class Op:
+    """An operation on Tensors, written in plain NumPy.
+
+        cube = Op("cube", lambda x: x**3, lambda g, out, x: g * 3 * x**2)
+
+    `forward(*inputs, **settings)` computes the output. Each rule is called as
+    `rule(g, out, *inputs, **settings)`, where `g` is the gradient that reached the output, and
+    returns the gradient for its own input. An input that is always a constant needs no rule.
+    """
+
+    def __init__(self, name: str, forward: Callable[..., Array], *rules: Rule | None) -> None:
+        self.name = name
+        self.forward = forward
+        self.rules = rules
+
+    def __repr__(self) -> str:
+        return f"Op({self.name!r})"
+
+    def __call__(self, *inputs: Operand, **settings: Any) -> Operand:
+        for x in inputs:
+            if isinstance(x, Tensor):
+                return self.apply(inputs, {key: _snapshot(s) for key, s in settings.items()})
+        # With no Tensor there is no graph, so rules can use ops on plain arrays too.
+        arrays = [as_numbers(x) if isinstance(x, list | tuple) else x for x in inputs]
+        return self.forward(*arrays, **settings)
+
+    def apply(self, inputs: Sequence[Operand], settings: Mapping[str, Any] = {}) -> Tensor:
+        """Run the forward function, and record on its result all that backward will need."""
+        values = []
+        requires_grad = False
+        for x in inputs:
+            if isinstance(x, Tensor):
+                values.append(x.value)
+                requires_grad = requires_grad or x.requires_grad
+            elif type(x) is float or type(x) is int:
+                values.append(x)  # a bare Python number leaves float32 as float32
+            else:
+                values.append(_constant(x, inputs))
+
+        try:
+            value = self.forward(*values, **settings)
+        except ValueError as error:
+            shapes = " and ".join(str(np.shape(value)) for value in values)
+            raise ValueError(f"{self.name} failed on shapes {shapes}: {error}") from error
+
+        out = Tensor.__new__(Tensor)
+        out.serial = next(serial_numbers)
+        out.origin = caller()
+        out.requires_grad = requires_grad and mode.recording
+        if out.requires_grad:
+            out.op, out.inputs, out.input_values, out.settings = self, inputs, values, settings
+        if type(value) is not np.float64:
+            kinds = "f" if out.requires_grad else "fb"  # comparisons give booleans
+            is_ready = hasattr(value, "dtype") and value.dtype.kind in kinds
+            value = frozen(value if is_ready else as_floats(value))
+        out._value = value
+        return out
+
+
+def _constant(x: Any, inputs: Sequence[Operand]) -> Array:
+    """A private copy of an input that is no Tensor, since its owner may edit it later."""
+    array = as_numbers(x)
+    if array.dtype.kind in "iu":  # NumPy would turn float32 times integers into float64
+        dtypes = [other.dtype for other in inputs if isinstance(other, Tensor)]
+        array = array.astype(np.result_type(np.float32, *dtypes))
+    return frozen(array)
+
+
+def _snapshot(setting: Any) -> Any:
+    """A private copy of a setting, such as an index."""
+    if type(setting) in (tuple, list):
+        return type(setting)(map(_snapshot, setting))
+    if isinstance(setting, Tensor):
+        return setting.value_outside_graph()
+    return np.copy(setting) if hasattr(setting, "__array_function__") else setting

@@ -1,0 +1,44 @@
+"""Whether operations are being recorded, and which line of the user's program asked for one."""
+
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from types import CodeType
+
+Origin = tuple[CodeType, int]  # a function's code, and the offset of one instruction in it
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__))
+_LIBRARY = tuple(os.path.join(_PACKAGE, part) for part in ("engine", "ops", "losses", "nn"))
+
+
+class _Mode(threading.local):
+    recording = True
+    inside_transform = False  # true while `grad` or one of its kin runs the user's function
+
+
+mode = _Mode()
+
+
+@contextmanager
+def set_mode(recording: bool, inside_transform: bool) -> Iterator[None]:
+    before = mode.recording, mode.inside_transform
+    mode.recording, mode.inside_transform = recording, inside_transform
+    try:
+        yield
+    finally:
+        mode.recording, mode.inside_transform = before
+
+
+def no_grad() -> AbstractContextManager[None]:
+    """Inside `with no_grad():`, this thread computes values and records no graph."""
+    return set_mode(recording=False, inside_transform=False)
+
+
+def caller() -> Origin:
+    """The instruction that the nearest caller outside the library is running."""
+    frame = sys._getframe(2)
+    while frame.f_code.co_filename.startswith(_LIBRARY) and frame.f_back:
+        frame = frame.f_back
+    return frame.f_code, frame.f_lasti

@@ -1,0 +1,50 @@
+"""The NumPy values inside a graph. They are read-only, so backward sees what forward saw."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ParamSpec
+
+import numpy as np
+
+# An ndarray, a NumPy scalar, or the stand-in for one that `jit` passes through the engine.
+Array = Any
+# What a rule computes with: an Array, a Python number or, for higher derivatives, a Tensor.
+Operand = Any
+Shape = tuple[int, ...]
+P = ParamSpec("P")
+
+
+def as_numbers(data: Any) -> Array:
+    """A copy of `data` as an array of real numbers or booleans."""
+    array = np.copy(data)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"expected real numbers, got {type(data).__name__} of dtype {array.dtype}")
+    return array
+
+
+def as_floats(data: Any) -> Array:
+    """A copy of `data` in float64, or in float32 if it already is."""
+    array = as_numbers(data)
+    return array if array.dtype.char in "df" else array.astype(np.float64)
+
+
+def frozen(value: Array) -> Array:
+    """A read-only view. A single number becomes a NumPy scalar, which is far quicker to use."""
+    if type(value) is np.ndarray:
+        value = value[()]
+        if value.ndim:
+            value.setflags(write=False)
+    return value
+
+
+def pure_numpy(function: Callable[P, Array]) -> Callable[P, Array]:
+    """Mark a function that needs only NumPy. `jit` copies it whole, so it may branch on values."""
+
+    @wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> Array:
+        for argument in args:
+            if hasattr(argument, "record_call"):
+                return argument.record_call(function, args, kwargs)
+        return function(*args, **kwargs)
+
+    return call

@@ -1,0 +1,117 @@
+"""Loss functions. Each takes `reduction="mean"`, `"sum"` or `"none"` (one loss per element)."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from tinygrad_lr import ops
+from tinygrad_lr.engine.tensor import Tensor
+from tinygrad_lr.engine.values import Array, Operand, as_floats, pure_numpy
+
+Reduction = Literal["mean", "sum", "none"]
+
+
+def mse_loss(prediction: Any, target: Any, reduction: Reduction = "mean") -> Operand:
+    """Squared error, (prediction − target)²."""
+    prediction, target = _pair("mse_loss", prediction, target)
+    return _reduce((prediction - target) ** 2, reduction)
+
+
+def binary_cross_entropy_with_logits(z: Any, y: Any, reduction: Reduction = "mean") -> Operand:
+    """Cross-entropy of p = σ(z) against labels y from 0 to 1. Its gradient in z is p − y."""
+    z, y = _pair("binary_cross_entropy_with_logits", z, y)
+    require_0_to_1(_value(y), "labels")
+    return _reduce(ops.bce_with_logits(z, y), reduction)
+
+
+def binary_cross_entropy(p: Any, y: Any, reduction: Reduction = "mean") -> Operand:
+    """−y ln p − (1 − y) ln(1 − p), for probabilities p and labels y from 0 to 1.
+
+    If p came from `sigmoid`, the loss and the gradients stay right however large its input is.
+    """
+    p, y = _pair("binary_cross_entropy", p, y)
+    require_0_to_1(_value(y), "labels")
+    z = p.tags.get("logit") if isinstance(p, Tensor) else None
+    if z is not None and hasattr(z.value, "record_call"):
+        # `jit` is tracing, and its code must suit any z. Nobody can ask it for dL/dp.
+        return _reduce(ops.bce_with_logits(z, y), reduction)
+    if z is not None and np.array_equal(ops.sigmoid(z.value), p.value, equal_nan=True):
+        return _reduce(_cross_entropy_after_sigmoid(p, z, y), reduction)
+    require_0_to_1(_value(p), "probabilities")  # p is no sigmoid's output, or was edited since
+    return _reduce(ops.bce(p, y), reduction)
+
+
+def _cross_entropy_after_sigmoid(p: Tensor, z: Tensor, y: Operand) -> Operand:
+    """Go through p, so that dL/dp can be seen to cancel against σ′, while a float can hold it."""
+    q = ops.sigmoid(-z.value)  # 1 − p, with all its digits
+    lost = np.where(p.value < 0.5, 0, q - (1 - p.value))
+    saturated = np.minimum(p.value, q) < np.finfo(p.dtype).eps
+    if not saturated.any():
+        return ops.bce(p, y, lost=lost)
+    # Further out dL/dp heads for ∞ and σ′ for 0, so those elements take the loss from z itself.
+    through_p = ops.bce(ops.where(saturated, 0.5, p), y, lost=lost)
+    return ops.where(saturated, ops.bce_with_logits(z, y), through_p)
+
+
+def cross_entropy(logits: Any, labels: Any, reduction: Reduction = "mean") -> Operand:
+    """−ln softmax(logits)[label], for logits of shape (rows, classes) and one class per row."""
+    logits, labels = _floats(logits), np.copy(_value(labels))
+    if logits.ndim not in (1, 2) or labels.shape != logits.shape[:-1]:
+        raise ValueError(
+            f"cross_entropy needs logits of shape (rows, classes) and labels of shape (rows,), "
+            f"but got {logits.shape} and {labels.shape}"
+        )
+    columns = class_numbers(labels, logits.shape[-1])
+    at = (np.arange(len(labels)), columns) if labels.ndim else columns
+    return _reduce(-ops.index(ops.log_softmax(logits), at), reduction)
+
+
+@pure_numpy
+def require_0_to_1(values: Array, role: str) -> None:
+    """Refuse a value outside [0, 1]."""
+    if values.size:
+        low, high = values.item(values.argmin()), values.item(values.argmax())
+        if not 0 <= low <= high <= 1:
+            raise ValueError(f"{role} must lie from 0 to 1, but one is {high if low >= 0 else low}")
+
+
+@pure_numpy
+def class_numbers(labels: Array, classes: int) -> Array:
+    """Labels as integers, refusing any that is not the number of a class."""
+    wrong = labels[~np.isin(labels, np.arange(classes))]
+    if wrong.size:
+        raise ValueError(f"labels must be classes from 0 to {classes - 1}, but one is {wrong[0]}")
+    return labels.astype(np.intp)
+
+
+def _value(x: Any) -> Array:
+    return x.value if isinstance(x, Tensor) else x
+
+
+def _floats(x: Any) -> Operand:
+    return x if isinstance(x, Tensor) else as_floats(x)
+
+
+def _pair(loss: str, prediction: Any, target: Any) -> tuple[Operand, Operand]:
+    """Predictions and targets of one shape and dtype. A single target stands for all."""
+    prediction, target = _floats(prediction), _floats(target)
+    if target.shape != prediction.shape and target.ndim:
+        raise ValueError(
+            f"{loss} got predictions of shape {prediction.shape} and targets of shape "
+            f"{target.shape}. Reshape one to match, or each prediction would meet every target"
+        )
+    if target.dtype != prediction.dtype:
+        target = target.astype(np.result_type(prediction.dtype, np.float32))
+    return prediction, target
+
+
+def _reduce(losses: Operand, reduction: Reduction) -> Operand:
+    if reduction not in ("mean", "sum", "none"):
+        raise ValueError(f'reduction must be "mean", "sum" or "none", not {reduction!r}')
+    if reduction == "none" or not losses.ndim:
+        return losses
+    if reduction == "sum":
+        return ops.sum(losses)
+    if not losses.size:
+        raise ValueError("there are no rows to take the mean loss of")
+    return ops.mean(losses)

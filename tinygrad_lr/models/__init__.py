@@ -1,0 +1,1 @@
+"""Classifiers that train through the engine and follow scikit-learn's conventions."""

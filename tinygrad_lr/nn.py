@@ -1,0 +1,154 @@
+"""Layers: objects that hold parameters and compute with them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tinygrad_lr import ops
+from tinygrad_lr.engine.tensor import Tensor, serial_numbers
+from tinygrad_lr.engine.values import Array, Operand, as_floats
+
+
+class ModuleCall(NamedTuple):
+    """Tagged on a module's output for `draw`: the nodes made after serial `start` are its work."""
+
+    module: Module
+    start: int
+
+
+class Module:
+    """Subclass this, keep Tensors and other modules as attributes, and write `forward`."""
+
+    def forward(self, *inputs: Any, **options: Any) -> Operand:
+        raise NotImplementedError(f"{type(self).__name__} has no forward method")
+
+    def __call__(self, *inputs: Any, **options: Any) -> Operand:
+        start = next(serial_numbers)
+        out = self.forward(*inputs, **options)
+        if isinstance(out, Tensor) and out.op is not None and out.serial > start:
+            calls = (*out.tags.get("modules", ()), ModuleCall(self, start))  # innermost first
+            out.tags = {**out.tags, "modules": calls}
+        return out
+
+    def named_parameters(self) -> list[tuple[str, Tensor]]:
+        """Each leaf that requires a gradient, once, with a path such as "0.weight"."""
+        return [(path, leaf) for path, leaf in _leaves(self, "", set()) if leaf.requires_grad]
+
+    def parameters(self) -> list[Tensor]:
+        return [parameter for _, parameter in self.named_parameters()]
+
+    def zero_grad(self) -> None:
+        for parameter in self.parameters():
+            parameter.grad = None
+
+    def state_dict(self) -> dict[str, Array]:
+        """A copy of every leaf's value, frozen ones included."""
+        return {path: leaf.numpy() for path, leaf in _leaves(self, "", set())}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Take the values from a `state_dict()`: all of them or, on an error, none."""
+        leaves = dict(_leaves(self, "", set()))
+        missing, unexpected = leaves.keys() - state.keys(), state.keys() - leaves.keys()
+        if missing or unexpected:
+            raise ValueError(f"missing keys {sorted(missing)}, unexpected {sorted(unexpected)}")
+        values = {path: as_floats(state[path]) for path in leaves}
+        for path, leaf in leaves.items():
+            if values[path].shape != leaf.shape:
+                raise ValueError(f"{path} has shape {leaf.shape}, not {values[path].shape}")
+        for path, leaf in leaves.items():
+            leaf.data = values[path]
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}()"
+
+
+def _leaves(item: Any, path: str, seen: set[int]) -> Iterator[tuple[str, Tensor]]:
+    if id(item) in seen:
+        return
+    seen.add(id(item))
+    if isinstance(item, Tensor) and item.op is None:
+        yield path, item
+    elif isinstance(item, Module | dict | list | tuple):
+        members = vars(item) if isinstance(item, Module) else item
+        for key, member in members.items() if isinstance(members, dict) else enumerate(members):
+            yield from _leaves(member, f"{path}.{key}" if path else str(key), seen)
+
+
+class Linear(Module):
+    """x Wᵀ + b. As in PyTorch, W has shape (out, in), and both start uniform in ±1/√in.
+
+    `rng` is a seed or a NumPy Generator. Without one, `np.random.seed` decides the start.
+    """
+
+    def __init__(
+        self,
+        in_features: int,
+        out_features: int,
+        bias: bool = True,
+        *,
+        rng: int | np.random.Generator | None = None,
+        dtype: Any = np.float64,
+    ) -> None:
+        if min(in_features, out_features) < 1:
+            raise ValueError(f"Linear needs positive sizes, not {in_features} and {out_features}")
+        uniform = np.random.uniform if rng is None else np.random.default_rng(rng).uniform
+        bound = 1 / math.sqrt(in_features)
+
+        def parameter(name: str, *shape: int) -> Tensor:
+            return Tensor(uniform(-bound, bound, shape).astype(dtype), True, name)
+
+        self.weight = parameter("weight", out_features, in_features)
+        self.bias = parameter("bias", out_features) if bias else None
+
+    def forward(self, x: Operand) -> Operand:
+        product = ops.matmul(x, self.weight.T)
+        return product if self.bias is None else product + self.bias
+
+    def __repr__(self) -> str:
+        return f"Linear({self.weight.shape[1]}, {self.weight.shape[0]})"
+
+
+class Sequential(Module):
+    """Modules applied one after another."""
+
+    def __init__(self, *layers: Module) -> None:
+        for position, layer in enumerate(layers):
+            if not callable(layer) or isinstance(layer, type):
+                raise TypeError(f"Sequential takes layers such as Tanh(), but got {layer!r}")
+            setattr(self, str(position), layer)  # gives PyTorch's paths: "0.weight"
+
+    def __iter__(self) -> Iterator[Module]:
+        return (layer for key, layer in vars(self).items() if key.isdigit())
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __getitem__(self, position: int) -> Module:
+        return list(self)[position]
+
+    def forward(self, x: Operand) -> Operand:
+        for layer in self:
+            x = layer(x)
+        return x
+
+    def __repr__(self) -> str:
+        return f"Sequential({', '.join(map(repr, self))})"
+
+
+class Sigmoid(Module):
+    def forward(self, x: Operand) -> Operand:
+        return ops.sigmoid(x)
+
+
+class Tanh(Module):
+    def forward(self, x: Operand) -> Operand:
+        return ops.tanh(x)
+
+
+class ReLU(Module):
+    def forward(self, x: Operand) -> Operand:
+        return ops.relu(x)

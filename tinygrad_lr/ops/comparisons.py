@@ -1,0 +1,36 @@
+"""Comparisons and logic. Their results are constants: booleans have no derivative."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tinygrad_lr.engine.op import Op
+from tinygrad_lr.engine.tensor import Tensor
+from tinygrad_lr.engine.values import Operand
+
+
+def detached(x: Operand) -> Operand:
+    return x.detach() if isinstance(x, Tensor) else x
+
+
+def _without_gradient(forward: Callable[..., Any]) -> Callable[..., Operand]:
+    op = Op(forward.__name__, forward)
+
+    def compare(*inputs: Operand, **settings: Any) -> Operand:
+        if any(x is None or isinstance(x, str) for x in inputs):
+            return NotImplemented  # Python then answers `t == None` itself
+        return op(*map(detached, inputs), **settings)
+
+    return compare
+
+
+less = _without_gradient(np.less)
+less_equal = _without_gradient(np.less_equal)
+greater = _without_gradient(np.greater)
+greater_equal = _without_gradient(np.greater_equal)
+equal = _without_gradient(np.equal)
+not_equal = _without_gradient(np.not_equal)
+logical_and = _without_gradient(np.logical_and)
+logical_or = _without_gradient(np.logical_or)
+logical_not = _without_gradient(np.logical_not)

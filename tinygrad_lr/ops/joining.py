@@ -1,0 +1,56 @@
+"""Ops that join tensors. Backward cuts the gradient into the same pieces."""
+
+from collections.abc import Iterable
+from functools import partial
+
+import numpy as np
+
+from tinygrad_lr.engine.op import Op
+from tinygrad_lr.engine.values import Operand
+
+# Every rule sees all inputs, so one node with n of them would cost n². Long lists join in groups.
+MOST_INPUTS = 32
+
+
+def _along(g: Operand, axis: int, at: int | slice) -> Operand:
+    return g[(slice(None),) * (axis % g.ndim) + (at,)]
+
+
+def _concatenate_rule(i: int, g: Operand, out: Operand, *parts: Operand, axis: int) -> Operand:
+    start = sum(part.shape[axis] for part in parts[:i])
+    return _along(g, axis, slice(start, start + parts[i].shape[axis]))
+
+
+def _stack_rule(i: int, g: Operand, out: Operand, *parts: Operand, axis: int) -> Operand:
+    return _along(g, axis, i)
+
+
+concatenate_op = Op(
+    "concatenate",
+    lambda *parts, axis: np.concatenate(parts, axis=axis),
+    *[partial(_concatenate_rule, i) for i in range(MOST_INPUTS)],
+)
+stack_op = Op(
+    "stack",
+    lambda *parts, axis: np.stack(parts, axis=axis),
+    *[partial(_stack_rule, i) for i in range(MOST_INPUTS)],
+)
+
+
+def _join(op: Op, parts: list[Operand], axis: int) -> Operand:
+    if len(parts) <= MOST_INPUTS:
+        return op(*parts, axis=axis)
+    starts = range(0, len(parts), MOST_INPUTS)
+    return concatenate([op(*parts[i : i + MOST_INPUTS], axis=axis) for i in starts], axis)
+
+
+def concatenate(tensors: Iterable[Operand], axis: int | None = 0) -> Operand:
+    """Join tensors along an axis that they have. With `axis=None`, flatten them first."""
+    if axis is None:
+        return concatenate([np.ravel(tensor) for tensor in tensors])
+    return _join(concatenate_op, list(tensors), axis)
+
+
+def stack(tensors: Iterable[Operand], axis: int = 0) -> Operand:
+    """Join tensors of one shape along a new axis."""
+    return _join(stack_op, list(tensors), axis)

@@ -1,0 +1,110 @@
+"""What NumPy's own functions do when they are given a Tensor."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tinygrad_lr.engine.recording import mode
+from tinygrad_lr.engine.tensor import Tensor
+from tinygrad_lr.engine.trees import map_leaves
+from tinygrad_lr.engine.values import Operand
+from tinygrad_lr.ops import (
+    activations,
+    arithmetic,
+    comparisons,
+    elementary,
+    joining,
+    matrices,
+    reductions,
+    selection,
+    shapes,
+)
+
+
+def _dot(a: Operand, b: Operand) -> Operand:
+    if np.ndim(b) > 2:
+        raise TypeError("np.dot and @ differ when the second Tensor has over two axes; use @")
+    return (matrices.matmul if np.ndim(a) and np.ndim(b) else arithmetic.multiply)(a, b)
+
+
+def _swapaxes(x: Tensor, axis1: int, axis2: int) -> Operand:
+    order = list(range(x.ndim))
+    order[axis1], order[axis2] = order[axis2], order[axis1]
+    return x.transpose(order)
+
+
+def _clip(x: Operand, a_min: Operand = None, a_max: Operand = None, **bounds: Operand) -> Operand:
+    return selection.clip(x, **{"min": a_min, "max": a_max, **bounds})
+
+
+_SAME_NAME = {
+    arithmetic: "add subtract multiply divide negative absolute power",
+    elementary: "exp expm1 log log1p sqrt sin cos",
+    activations: "tanh sign",
+    selection: "maximum minimum where",
+    comparisons: "less less_equal greater greater_equal equal not_equal "
+    "logical_and logical_or logical_not",
+    matrices: "matmul",
+    joining: "concatenate stack",
+    shapes: "squeeze astype",
+}
+
+
+def _reduction(reduce: Callable[..., Operand]) -> Callable[..., Operand]:
+    # NumPy's third positional argument is dtype, which must not be taken for keepdims.
+    return lambda x, axis=None, *, keepdims=False: reduce(x, axis, keepdims)
+
+
+IN_GRAPH: dict[Any, Callable[..., Operand]] = {
+    **{
+        getattr(np, name): getattr(family, name)
+        for family, names in _SAME_NAME.items()
+        for name in names.split()
+    },
+    np.sum: _reduction(reductions.sum),
+    np.mean: _reduction(reductions.mean),
+    **dict.fromkeys([np.max, np.amax], _reduction(reductions.max)),
+    **dict.fromkeys([np.min, np.amin], _reduction(reductions.min)),
+    np.bitwise_and: np.logical_and,  # `array & tensor`
+    np.bitwise_or: np.logical_or,
+    np.dot: _dot,
+    np.clip: _clip,
+    np.swapaxes: _swapaxes,
+    np.positive: shapes.clone,
+    np.copy: shapes.clone,
+    np.square: lambda x: x**2,
+    np.outer: lambda a, b: np.ravel(a)[:, None] * np.ravel(b),
+    np.ravel: lambda x: x.reshape(-1),
+    np.reshape: lambda x, shape: x.reshape(shape),
+    np.transpose: lambda x, axes=None: x.transpose(() if axes is None else axes),
+    np.expand_dims: lambda x, axis: x.reshape(np.expand_dims(x.value, axis).shape),
+    np.broadcast_to: lambda x, shape: shapes.broadcast_op(x, shape=shape),
+}
+
+# Questions about a value. Their answers have no derivative, so there is no graph to cut.
+QUESTIONS = {
+    *(np.shape, np.ndim, np.size, np.zeros_like, np.ones_like, np.result_type),
+    *(np.isnan, np.isinf, np.isfinite, np.isclose, np.allclose, np.array_equal),
+    *(np.any, np.all, np.argmax, np.argmin, np.argsort, np.nonzero, np.count_nonzero),
+}
+
+
+def call_numpy(function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    """Run the matching op. Without one, run NumPy itself, unless that would cut a graph."""
+    has_ufunc_options = isinstance(function, np.ufunc) and options
+    if function in IN_GRAPH and not has_ufunc_options:
+        return IN_GRAPH[function](*args, **options)
+
+    def unwrap(x: Any) -> Any:
+        if not isinstance(x, Tensor):
+            return x
+        if x.requires_grad and mode.recording and function not in QUESTIONS:
+            call = function.__name__ + (f" with {', '.join(options)}=" if has_ufunc_options else "")
+            raise TypeError(
+                f"NumPy's {call} has no backward rule here, so it would cut the graph. Build it "
+                "from tinygrad_lr's ops, give it a rule with tg.Op, or pass it t.numpy()"
+            )
+        return x.value
+
+    return function(*map_leaves(unwrap, args), **map_leaves(unwrap, options))

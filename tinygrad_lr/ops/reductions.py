@@ -1,0 +1,60 @@
+"""Ops that combine many elements into one. Backward spreads the gradient out again."""
+
+import math
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from tinygrad_lr.engine.op import Op
+from tinygrad_lr.engine.values import Operand
+
+Axis = int | tuple[int, ...] | None
+
+
+def restore_axes(reduced: Operand, x: Operand, axis: Axis) -> Operand:
+    """Put the axes that a reduction of `x` removed back at length 1, to line up with `x`."""
+    return reduced if axis is None or reduced.ndim == x.ndim else np.expand_dims(reduced, axis)
+
+
+def _count(x: Operand, axis: Axis) -> int:
+    axes = range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim)
+    return math.prod([x.shape[i] for i in axes])
+
+
+def _sum_rule(g: Operand, out: Operand, x: Operand, axis: Axis, keepdims: bool) -> Operand:
+    return np.broadcast_to(restore_axes(g, x, axis), x.shape)
+
+
+def _mean_rule(g: Operand, out: Operand, x: Operand, axis: Axis, keepdims: bool) -> Operand:
+    return np.broadcast_to(restore_axes(g, x, axis) / _count(x, axis), x.shape)
+
+
+def _extreme_rule(g: Operand, out: Operand, x: Operand, axis: Axis, keepdims: bool) -> Operand:
+    winners = x == restore_axes(out, x, axis)
+    return np.where(winners, restore_axes(g, x, axis) / winners.sum(axis=axis, keepdims=True), 0)
+
+
+sum_op = Op("sum", lambda x, **over: x.sum(**over), _sum_rule)
+mean_op = Op("mean", lambda x, **over: x.sum(**over) / _count(x, over["axis"]), _mean_rule)
+max_op = Op("max", lambda x, **over: x.max(**over), _extreme_rule)
+min_op = Op("min", lambda x, **over: x.min(**over), _extreme_rule)
+
+
+def sum(x: Operand, axis: Axis = None, keepdims: bool = False) -> Operand:
+    """Every element counts once in a sum, so each gets the whole gradient."""
+    return sum_op(x, axis=axis, keepdims=keepdims)
+
+
+def mean(x: Operand, axis: Axis = None, keepdims: bool = False) -> Operand:
+    """Each of n elements gets 1/n of the gradient."""
+    return mean_op(x, axis=axis, keepdims=keepdims)
+
+
+def max(x: Operand, axis: Axis = None, keepdims: bool = False) -> Operand:
+    """The largest element gets the gradient. Ties share it equally."""
+    return max_op(x, axis=axis, keepdims=keepdims)
+
+
+def min(x: Operand, axis: Axis = None, keepdims: bool = False) -> Operand:
+    """The smallest element gets the gradient. Ties share it equally."""
+    return min_op(x, axis=axis, keepdims=keepdims)

@@ -1,0 +1,56 @@
+"""Ops that choose between values. The gradient goes to whichever value was chosen."""
+
+from typing import Any
+
+import numpy as np
+
+from tinygrad_lr.engine.op import Op
+from tinygrad_lr.engine.values import Operand
+from tinygrad_lr.ops.comparisons import detached
+
+
+def _share(g: Operand, wins: Operand, ties: Operand) -> Operand:
+    return np.where(wins, g, np.where(ties, g / 2, 0))
+
+
+maximum = Op(
+    "maximum",
+    np.maximum,
+    lambda g, out, a, b: _share(g, a > b, a == b),
+    lambda g, out, a, b: _share(g, b > a, a == b),
+)
+"""The larger input gets the gradient. A tie splits it, so maximum(x, x) has derivative 1."""
+
+minimum = Op(
+    "minimum",
+    np.minimum,
+    lambda g, out, a, b: _share(g, a < b, a == b),
+    lambda g, out, a, b: _share(g, b < a, a == b),
+)
+"""The smaller input gets the gradient. A tie splits it."""
+
+where_op = Op(
+    "where",
+    np.where,
+    None,
+    lambda g, out, condition, a, b: np.where(condition, g, 0),
+    lambda g, out, condition, a, b: np.where(condition, 0, g),
+)
+
+clip_op = Op(
+    "clip",
+    lambda x, low, high: np.minimum(np.maximum(x, low), high),
+    lambda g, out, x, low, high: np.where((low <= x) & (x <= high), g, 0),
+    lambda g, out, x, low, high: np.where((x < low) & (low <= high), g, 0),
+    lambda g, out, x, low, high: np.where((x > high) | (low > high), g, 0),
+)
+
+
+def where(condition: Any, a: Operand, b: Operand) -> Operand:
+    """`a` where the condition holds and `b` elsewhere. The branch not chosen gets gradient 0."""
+    return where_op(detached(condition), a, b)
+
+
+def clip(x: Operand, min: Operand = None, max: Operand = None) -> Operand:
+    """`x` held between two bounds. Its gradient is 1 between them, ends included, and 0 outside."""
+    return clip_op(x, -np.inf if min is None else min, np.inf if max is None else max)

@@ -1,0 +1,92 @@
+"""Ops that move elements without changing them. Backward moves the gradient back."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from tinygrad_lr.engine.op import Op
+from tinygrad_lr.engine.tensor import Tensor
+from tinygrad_lr.engine.values import Array, Operand, Shape, pure_numpy
+
+
+class _Rearrangement(Op):
+    """Rearranges a sigmoid's logits along with it, so `p[:, 0]` is as safe in a loss as `p`."""
+
+    def apply(self, inputs: Sequence[Operand], settings: Mapping[str, Any] = {}) -> Tensor:
+        out = super().apply(inputs, settings)
+        if "logit" in inputs[0].tags:
+            out.tags = {"logit": super().apply([inputs[0].tags["logit"]], settings)}
+        return out
+
+
+@pure_numpy
+def add_into_zeros(x: Array, at: Any, shape: Shape) -> Array:
+    """Zeros with x added at an index. An element picked twice receives both values."""
+    total = np.zeros(shape, x.dtype)
+    np.add.at(total, at, x)
+    return total
+
+
+clone: Op = Op("clone", lambda x: x, lambda g, out, x: g)
+"""The same value in a new node."""
+
+astype_op = Op("astype", lambda x, dtype: x.astype(dtype), lambda g, out, x, dtype: g)
+"""The backward loop casts every gradient to its input's dtype."""
+
+broadcast_op: Op = Op("broadcast_to", np.broadcast_to, lambda g, out, x, shape: g)
+"""The backward loop sums over the repeats."""
+
+reshape_op = _Rearrangement(
+    "reshape", lambda x, shape: x.reshape(shape), lambda g, out, x, shape: g.reshape(x.shape)
+)
+transpose_op = _Rearrangement(
+    "transpose",
+    lambda x, axes: x.transpose(axes),
+    lambda g, out, x, axes: g.transpose(tuple(np.argsort(axes).tolist())),
+)
+
+index_op: Op = _Rearrangement(
+    "index", lambda x, at: x[at], lambda g, out, x, at: scatter(g, at=at, shape=x.shape)
+)
+scatter: Op = Op(
+    "scatter",
+    lambda x, at, shape: add_into_zeros(x, at, shape),
+    lambda g, out, x, at, shape: index_op(g, at=at),
+)
+"""Indexing picks elements and scattering puts them back: each is the other's backward."""
+
+
+def _one_tuple(numbers: tuple[Any, ...]) -> tuple[int, ...]:
+    """Accept both `f(2, 3)` and `f((2, 3))`."""
+    return tuple(numbers[0]) if len(numbers) == 1 and np.iterable(numbers[0]) else numbers
+
+
+def reshape(x: Operand, *shape: Any) -> Operand:
+    """The same elements in the same order, in another shape."""
+    return reshape_op(x, shape=_one_tuple(shape))
+
+
+def transpose(x: Operand, *axes: Any) -> Operand:
+    """The axes in the given order, reversed by default. Backward applies the inverse order."""
+    order = _one_tuple(axes) or tuple(reversed(range(x.ndim)))
+    return transpose_op(x, axes=normalize_axis_tuple(order, x.ndim))
+
+
+def squeeze(x: Tensor, axis: int | tuple[int, ...] | None = None) -> Operand:
+    """Drop axes of length 1."""
+    return reshape(x, np.squeeze(x.value, axis).shape)
+
+
+def index(x: Operand, at: Any) -> Operand:
+    """`x[at]`, with any index that NumPy takes."""
+    return index_op(x, at=at)
+
+
+def astype(x: Operand, dtype: Any) -> Operand:
+    """`x` in float32 or float64."""
+    dtype = np.dtype(dtype)
+    if dtype.char not in "df":
+        raise TypeError(f"a Tensor holds float32 or float64, not {dtype}; use .numpy().astype()")
+    return astype_op(x, dtype=dtype)

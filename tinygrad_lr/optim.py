@@ -1,0 +1,105 @@
+"""Optimisers: they move each parameter against its gradient, by PyTorch's update rules."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+
+import numpy as np
+
+from tinygrad_lr.engine.tensor import Tensor
+from tinygrad_lr.engine.values import Array
+
+
+class Optimizer(ABC):
+    """Subclass this and write `direction`. A step is p ← p − lr × direction."""
+
+    def __init__(self, params: Iterable[Tensor], lr: float, weight_decay: float) -> None:
+        self.params = [params] if isinstance(params, Tensor) else list(params)
+        if not self.params:
+            raise ValueError("the optimiser got no parameters")
+        for position, p in enumerate(self.params):
+            if not isinstance(p, Tensor) or p.op is not None:
+                raise TypeError(
+                    f"parameter {position} is not a leaf Tensor. Make it with "
+                    "tg.Tensor(values, requires_grad=True), doing any arithmetic on the values"
+                )
+        self.params = list(dict.fromkeys(self.params))  # a shared parameter moves once
+        if not any(p.requires_grad for p in self.params):
+            raise ValueError("no parameter has requires_grad=True, so none could ever move")
+        self.lr = _in_range("lr", lr)
+        self.weight_decay = _in_range("weight_decay", weight_decay)
+        self._spent: dict[Tensor, int] = {}  # each parameter's grad_restarts at its last step
+
+    @abstractmethod
+    def direction(self, p: Tensor, gradient: Array) -> Array: ...
+
+    def zero_grad(self) -> None:
+        """Forget the gradients. Otherwise the next `backward()` adds to them."""
+        for p in self.params:
+            p.grad = None
+
+    def step(self) -> None:
+        """Move every parameter that has a gradient."""
+        moving = [p for p in self.params if p.grad is not None]
+        if not moving:
+            raise RuntimeError("no parameter has a gradient. Call loss.backward() before step()")
+        for p in moving:
+            if self._spent.get(p) == p.grad_restarts and p.grad.any():
+                raise RuntimeError(
+                    "this gradient still holds the one that the last step() used. "
+                    "Call zero_grad() between one step() and the next backward()"
+                )
+        for p in moving:
+            gradient = p.grad + self.weight_decay * p.value if self.weight_decay else p.grad
+            p.data = p.value - self.lr * self.direction(p, gradient)
+            self._spent[p] = p.grad_restarts
+
+
+class SGD(Optimizer):
+    """Gradient descent. With momentum μ it follows the velocity v ← μv + gradient."""
+
+    def __init__(
+        self, params: Iterable[Tensor], lr: float, momentum: float = 0, weight_decay: float = 0
+    ) -> None:
+        super().__init__(params, lr, weight_decay)
+        self.momentum = _in_range("momentum", momentum)
+        self._velocity: dict[Tensor, Array] = {}
+
+    def direction(self, p: Tensor, gradient: Array) -> Array:
+        if not self.momentum:
+            return gradient
+        self._velocity[p] = self.momentum * self._velocity.get(p, 0) + gradient
+        return self._velocity[p]
+
+
+class Adam(Optimizer):
+    """Follows the gradient's running mean, divided by the root of its running mean square."""
+
+    def __init__(
+        self,
+        params: Iterable[Tensor],
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+    ) -> None:
+        super().__init__(params, lr, weight_decay)
+        self.betas = tuple(_in_range("betas", beta, below=1) for beta in betas)
+        self.eps = _in_range("eps", eps)
+        self._moments: dict[Tensor, tuple[int, Array, Array]] = {}
+
+    def direction(self, p: Tensor, gradient: Array) -> Array:
+        beta1, beta2 = self.betas
+        steps, mean, square = self._moments.get(p, (0, 0, 0))
+        steps += 1
+        mean = beta1 * mean + (1 - beta1) * gradient
+        square = beta2 * square + (1 - beta2) * gradient**2
+        self._moments[p] = steps, mean, square
+        # Both averages start at 0, and dividing by 1 − βᵗ removes that bias.
+        return mean / (1 - beta1**steps) / (np.sqrt(square / (1 - beta2**steps)) + self.eps)
+
+
+def _in_range(name: str, value: float, below: float = math.inf) -> float:
+    if not 0 <= value < below:
+        raise ValueError(f"{name} must be at least 0 and below {below}, not {value}")
+    return float(value)

@@ -1,0 +1,1 @@
+"""Ways to look at a computation: graph, text, page, diagnosis and plots."""
