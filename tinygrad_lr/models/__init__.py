@@ -1,1 +1,1 @@
-"""Classifiers that train through the engine and follow scikit-learn's conventions."""
+"""Classifiers trained by the engine. Read perceptron.py, logistic.py and mlp.py, in that order."""

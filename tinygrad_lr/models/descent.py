@@ -1,0 +1,60 @@
+"""One epoch of gradient descent, as all three models run it."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from tinygrad_lr.engine.transforms import grad
+from tinygrad_lr.engine.values import Array, Operand
+from tinygrad_lr.optim import Optimizer
+
+Loss = Callable[[list[Operand], Array, Array], Operand]  # of the weights, rows and targets
+
+DIVERGED = 100  # times the loss that training began with
+
+
+class Descent:
+    """Moves an optimiser's parameters down `loss(weights, X, targets)`."""
+
+    def __init__(
+        self, loss: Loss, X: Array, targets: Array, batch_size: int | None, seed: int | None
+    ) -> None:
+        self.loss, self.X, self.targets = loss, X, targets
+        self.gradient = grad(loss)
+        self.batch_size = batch_size or len(X)
+        self.rng = np.random.default_rng(seed)
+
+    def epoch(self, optimiser: Optimizer) -> float:
+        """Take one step per batch, and return the loss on all rows afterwards."""
+        params = optimiser.params
+        for X, targets in self.batches():
+            gradients = self.gradient([p.value for p in params], X, targets)
+            for p, gradient in zip(params, gradients, strict=True):
+                p.grad = gradient
+            optimiser.step()
+        return self.current_loss(optimiser)
+
+    def current_loss(self, optimiser: Optimizer) -> float:
+        return float(self.loss([p.value for p in optimiser.params], self.X, self.targets))
+
+    def batches(self) -> Iterator[tuple[Array, Array]]:
+        if self.batch_size >= len(self.X):
+            yield self.X, self.targets
+            return
+        order = self.rng.permutation(len(self.X))
+        # Of even size: a last batch of one or two rows would end each epoch with a wild step.
+        for rows in np.array_split(order, -(-len(order) // self.batch_size)):
+            yield self.X[rows], self.targets[rows]
+
+
+def stop_if_diverged(loss: float, first_loss: float, lr: float) -> None:
+    if not loss <= DIVERGED * first_loss:  # NaN fails this too
+        raise ValueError(
+            f"training diverged: the loss went from {first_loss:.3g} to {loss:.3g}, because the "
+            f"steps overshoot. Use a smaller learning rate than lr={lr:g}"
+        )
+
+
+def default_epochs(rows: int, visits: int) -> int:
+    """1,000 epochs, or on a large table as many as make about `visits` visits to a row."""
+    return min(1000, max(10, visits // rows))
