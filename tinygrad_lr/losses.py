@@ -61,9 +61,7 @@ def cross_entropy(logits: Any, labels: Any, reduction: Reduction = "mean") -> Op
             f"cross_entropy needs logits of shape (rows, classes) and labels of shape (rows,), "
             f"but got {logits.shape} and {labels.shape}"
         )
-    columns = class_numbers(labels, logits.shape[-1])
-    at = (np.arange(len(labels)), columns) if labels.ndim else columns
-    return _reduce(-ops.index(ops.log_softmax(logits), at), reduction)
+    return _reduce(ops.softmax_cross_entropy(logits, one_hot(labels, logits.shape[-1])), reduction)
 
 
 @pure_numpy
@@ -76,12 +74,13 @@ def require_0_to_1(values: Array, role: str) -> None:
 
 
 @pure_numpy
-def class_numbers(labels: Array, classes: int) -> Array:
-    """Labels as integers, refusing any that is not the number of a class."""
-    wrong = labels[~np.isin(labels, np.arange(classes))]
-    if wrong.size:
-        raise ValueError(f"labels must be classes from 0 to {classes - 1}, but one is {wrong[0]}")
-    return labels.astype(np.intp)
+def one_hot(labels: Array, classes: int) -> Array:
+    """For each label a row that is True at its class. Refuses a label that is no class."""
+    is_label = labels[..., None] == np.arange(classes)
+    if np.count_nonzero(is_label) != labels.size:
+        wrong = labels[~is_label.any(axis=-1)][0]
+        raise ValueError(f"labels must be classes from 0 to {classes - 1}, but one is {wrong}")
+    return is_label
 
 
 def _value(x: Any) -> Array:

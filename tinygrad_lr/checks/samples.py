@@ -76,6 +76,9 @@ def samples(op: Op, seed: int = 0) -> list[Sample]:
             return pairs(fraction, fraction)
         case "bce_with_logits" | "residual":
             return pairs(real, fraction)
+        case "cross_entropy" | "softmax_residual":
+            is_label = np.eye(3, dtype=bool)
+            return [call(real(3), is_label[1]), call(real(2, 3), is_label[[2, 0]])]
         case "where":
             return [call(np.eye(2, 3, dtype=bool), real(*a), real(*b)) for a, b in BROADCASTS]
         case "clip":

@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from heapq import heappop, heappush
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tinygrad_lr.engine.recording import mode
 from tinygrad_lr.engine.values import Array, Operand, Shape, as_floats, frozen
 
 if TYPE_CHECKING:
     from tinygrad_lr.engine.tensor import Tensor
-
-# Hears of each edge: node, which input, upstream gradient, what the rule returned, that fitted
-# to the input's shape (the contribution), and the input's running total.
-Observer = Callable[["Tensor", int, Array, Array, Array, Array], None]
 
 
 def backpropagate(
@@ -24,7 +20,6 @@ def backpropagate(
     *,
     oldest: int = 0,
     as_graph: bool = False,
-    observe: Observer | None = None,
 ) -> dict[Tensor, Operand]:
     """The gradient of `root` with respect to each tensor behind it, back to serial `oldest`.
 
@@ -36,6 +31,7 @@ def backpropagate(
     """
     gradients = {root: frozen(seed)}
     waiting = [(-root.serial, root)]
+    observe = mode.observer
     while waiting:
         _, node = heappop(waiting)
         if node.op is None:

@@ -46,7 +46,7 @@ class Op:
             if isinstance(x, Tensor):
                 values.append(x.value)
                 requires_grad = requires_grad or x.requires_grad
-            elif type(x) is float or type(x) is int:
+            elif x.__class__ is float or x.__class__ is int:
                 values.append(x)  # a bare Python number leaves float32 as float32
             else:
                 values.append(_constant(x, inputs))
@@ -86,4 +86,5 @@ def _snapshot(setting: Any) -> Any:
         return type(setting)(map(_snapshot, setting))
     if isinstance(setting, Tensor):
         return setting.value_outside_graph()
-    return np.copy(setting) if hasattr(setting, "__array_function__") else setting
+    is_array = hasattr(setting.__class__, "__array__") and not np.isscalar(setting)
+    return np.copy(setting) if is_array else setting

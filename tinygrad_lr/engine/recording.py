@@ -3,32 +3,34 @@
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from types import CodeType
+from typing import Any
 
 Origin = tuple[CodeType, int]  # a function's code, and the offset of one instruction in it
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
-_LIBRARY = tuple(os.path.join(_PACKAGE, part) for part in ("engine", "ops", "losses", "nn"))
+LIBRARY = tuple(os.path.join(_PACKAGE, part) for part in ("engine", "ops", "losses", "nn"))
 
 
 class _Mode(threading.local):
     recording = True
     inside_transform = False  # true while `grad` or one of its kin runs the user's function
+    observer: Callable[..., None] | None = None  # hears of each edge of every backward pass
 
 
 mode = _Mode()
 
 
 @contextmanager
-def set_mode(recording: bool, inside_transform: bool) -> Iterator[None]:
-    before = mode.recording, mode.inside_transform
-    mode.recording, mode.inside_transform = recording, inside_transform
+def set_mode(**changes: Any) -> Iterator[None]:
+    before = {name: getattr(mode, name) for name in changes}
+    vars(mode).update(changes)
     try:
         yield
     finally:
-        mode.recording, mode.inside_transform = before
+        vars(mode).update(before)
 
 
 def no_grad() -> AbstractContextManager[None]:
@@ -39,6 +41,6 @@ def no_grad() -> AbstractContextManager[None]:
 def caller() -> Origin:
     """The instruction that the nearest caller outside the library is running."""
     frame = sys._getframe(2)
-    while frame.f_code.co_filename.startswith(_LIBRARY) and frame.f_back:
+    while frame.f_code.co_filename.startswith(LIBRARY) and frame.f_back:
         frame = frame.f_back
     return frame.f_code, frame.f_lasti

@@ -132,7 +132,7 @@ class Tensor(Operators):
     def detach(self) -> Tensor:
         """The same value as a constant: no gradient flows back through it."""
         constant = Tensor(0.0, name=self.name)
-        constant._value = self.value
+        constant._value = self.value  # read-only, so it needs no copy
         return constant
 
     def value_outside_graph(self) -> Array:

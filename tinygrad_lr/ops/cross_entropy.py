@@ -1,4 +1,4 @@
-"""The cross-entropy of one yes-or-no prediction, L = −y ln p − (1 − y) ln(1 − p).
+"""The cross-entropy of one prediction. For yes or no, L = −y ln p − (1 − y) ln(1 − p).
 
 These are ops of their own because, composed from `log`, they lose their digits or give NaN just
 where a model is confident. `losses.py` holds the functions that users call.
@@ -9,6 +9,7 @@ import numpy as np
 from tinygrad_lr.engine.op import Op
 from tinygrad_lr.engine.values import Array, Operand, pure_numpy
 from tinygrad_lr.ops.activations import sigmoid
+from tinygrad_lr.ops.normalising import log_probabilities, softmax, softmax_rule
 
 
 @pure_numpy
@@ -66,3 +67,24 @@ bce = Op(
 
 Close to 1 a float holds few digits of 1 − p. The setting `lost` is what rounding took from it.
 """
+
+
+@pure_numpy
+def softmax_minus(log_p: Array, is_label: Array) -> Array:
+    """p - 1 for each row's own class, and p for the others."""
+    return np.where(is_label, np.expm1(log_p), np.exp(log_p))
+
+
+softmax_residual = Op(
+    "softmax_residual",
+    lambda z, is_label: softmax_minus(log_probabilities(z, axis=-1), is_label),
+    lambda g, out, z, is_label: softmax_rule(g, softmax(z), z, axis=-1),
+)
+"""p − y for p = softmax(z), where y is 1 for the row's class and 0 for the others."""
+
+softmax_cross_entropy = Op(
+    "cross_entropy",
+    lambda z, is_label: np.where(is_label, -log_probabilities(z, axis=-1), 0).sum(axis=-1),
+    lambda g, out, z, is_label: g[..., None] * softmax_residual(z, is_label),
+)
+"""With many classes, L = −ln p of the row's class. The gradient is again p − y."""

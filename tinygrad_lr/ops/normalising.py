@@ -17,7 +17,7 @@ def log_probabilities(x: Array, axis: Axis) -> Array:
     return shifted - np.log1p(others + ties)
 
 
-def _softmax_rule(g: Operand, out: Operand, x: Operand, axis: Axis) -> Operand:
+def softmax_rule(g: Operand, out: Operand, x: Operand, axis: Axis) -> Operand:
     return out * (g - (g * out).sum(axis=axis, keepdims=True))
 
 
@@ -26,7 +26,7 @@ def _log_softmax_rule(g: Operand, out: Operand, x: Operand, axis: Axis) -> Opera
     return -g * np.expm1(out) - np.exp(out) * (g.sum(axis=axis, keepdims=True) - g)
 
 
-softmax_op = Op("softmax", lambda x, axis: np.exp(log_probabilities(x, axis)), _softmax_rule)
+softmax_op = Op("softmax", lambda x, axis: np.exp(log_probabilities(x, axis)), softmax_rule)
 log_softmax_op = Op("log_softmax", log_probabilities, _log_softmax_rule)
 logsumexp_op = Op(
     "logsumexp",

@@ -22,7 +22,7 @@ class _Rearrangement(Op):
 
 
 @pure_numpy
-def add_into_zeros(x: Array, at: Any, shape: Shape) -> Array:
+def add_into_zeros(x: Array, shape: Shape, *at: Any) -> Array:
     """Zeros with x added at an index. An element picked twice receives both values."""
     total = np.zeros(shape, x.dtype)
     np.add.at(total, at, x)
@@ -52,7 +52,7 @@ index_op: Op = _Rearrangement(
 )
 scatter: Op = Op(
     "scatter",
-    lambda x, at, shape: add_into_zeros(x, at, shape),
+    lambda x, at, shape: add_into_zeros(x, shape, *np.index_exp[at]),
     lambda g, out, x, at, shape: index_op(g, at=at),
 )
 """Indexing picks elements and scattering puts them back: each is the other's backward."""

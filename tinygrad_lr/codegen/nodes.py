@@ -1,0 +1,60 @@
+"""What a trace consists of: one node per NumPy call."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from tinygrad_lr.engine.values import Array
+
+
+class JitError(TypeError):
+    """The function does something that straight-line code could not repeat faithfully."""
+
+
+@dataclass(eq=False, repr=False)
+class Node:
+    call: str  # "input", "constant", an operator, ".method", "np.function" or a helper's name
+    value: Array  # on the arguments that were traced
+    function: Any = None
+    args: tuple[Any, ...] = ()  # nodes and literals, also inside tuples and lists
+    options: dict[str, Any] = field(default_factory=dict)
+    serial: int = -1
+
+    @property
+    def operands(self) -> list["Node"]:
+        return nodes_in((self.args, self.options))
+
+    @property
+    def is_helper(self) -> bool:
+        return str(getattr(self.function, "__module__", "")).startswith("tinygrad_lr.")
+
+
+def evaluate(call: str, function: Any, *args: Any, **options: Any) -> Node:
+    """A node for this call, holding its result."""
+    values, option_values = map_nested(lambda node: node.value, (args, options), Node)
+    return Node(call, function(*values, **option_values), function, args, options)
+
+
+def map_nested(function: Callable[[Any], Any], item: Any, kind: Any = object) -> Any:
+    """Apply `function` to everything of a `kind` in plain tuples, lists and dicts."""
+    if type(item) in (tuple, list):
+        return type(item)([map_nested(function, part, kind) for part in item])
+    if type(item) is dict:
+        return {key: map_nested(function, part, kind) for key, part in item.items()}
+    return function(item) if isinstance(item, kind) else item
+
+
+def nodes_in(item: Any) -> list[Node]:
+    found: list[Node] = []
+    map_nested(found.append, item, Node)
+    return found
+
+
+def repeated_value(node: Any) -> Any:
+    """The one number that fills a constant, or None if `node` is anything else."""
+    if not isinstance(node, Node) or node.call != "constant" or not node.value.size:
+        return None
+    first = np.ravel(node.value)[0]
+    return first if np.all(node.value == first) else None

@@ -1,0 +1,86 @@
+"""The shortcuts that a person takes without thinking, such as not multiplying by one."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from tinygrad_lr.codegen.nodes import Node, evaluate, repeated_value
+from tinygrad_lr.codegen.vocabulary import OPERATORS
+
+
+def simplify(node: Node) -> Node:
+    """A plainer node with the same value, shape and dtype on every input."""
+    if node.call == "np.where" or (node.call in OPERATORS and node.call != "@"):
+        node = _without_needless_broadcasts(node)
+    shorter = _shortcut(node)
+    return shorter if isinstance(shorter, Node) and _same_kind(shorter, node) else node
+
+
+def _same_kind(a: Node, b: Node) -> bool:
+    return (
+        type(a.value) is type(b.value)
+        and np.shape(a.value) == np.shape(b.value)
+        and np.result_type(a.value) == np.result_type(b.value)
+    )
+
+
+def _without_needless_broadcasts(node: Node) -> Node:
+    """Write `0.5 * x` for `np.full(x.shape, 0.5) * x`."""
+    for position in range(len(node.args)):
+        for smaller in _smaller_forms(node.args[position]):
+            args = (*node.args[:position], smaller, *node.args[position + 1 :])
+            if _working_dtype(args) == _working_dtype(node.args):
+                candidate = evaluate(node.call, node.function, *args)
+                if _same_kind(candidate, node):
+                    node = candidate
+                    break
+    return node
+
+
+def _smaller_forms(operand: Any) -> list[Any]:
+    if isinstance(operand, Node) and operand.call == "np.broadcast_to":
+        return [operand.args[0]]
+    number = repeated_value(operand)
+    if not isinstance(number, np.floating):
+        return []
+    short = float(str(number))  # 0.1 in float32 would otherwise print as 0.10000000149011612
+    return [int(short), short] if short.is_integer() and 0 < abs(short) < 100 else [short]
+
+
+def _working_dtype(args: tuple[Any, ...]) -> Any:
+    values = [x.value if isinstance(x, Node) else x for x in args]
+    return np.result_type(*[np.array(x) if isinstance(x, list | tuple) else x for x in values])
+
+
+def _shortcut(node: Node) -> Any:
+    match node.call, *node.args:
+        case ("*", 1, x) | ("*" | "/" | "**", x, 1) | ("+", 0, x) | ("+" | "-", x, 0):
+            return x
+        case ("*", -1, x) | ("*" | "/", x, -1) if np.result_type(node.value).kind == "f":
+            return _shortcut(negated := evaluate("negate", operator.neg, x)) or negated
+        case "negate", Node(call="negate", args=[x]):
+            return x
+        case ("+", a, Node(call="negate", args=[b])) | ("+", Node(call="negate", args=[b]), a):
+            return evaluate("-", operator.sub, a, b)
+        case ".T", Node(call=".T", args=[x]):
+            return x
+        case ".transpose", x, (1, 0):
+            return _shortcut(flipped := evaluate(".T", np.transpose, x)) or flipped
+        case ".astype", Node(call="np.int64", args=[x]), np.float64:
+            return evaluate("np.float64", np.float64, x)
+        case (".reshape" | ".astype" | "np.broadcast_to", x, *_) | ("[]", x, ()):
+            return x  # accepted only where shape and dtype stay the same
+        case ".sum" | ".max" | ".min", Node() as x:
+            return _with_plain_options(node, x)
+    return None
+
+
+def _with_plain_options(reduction: Node, x: Node) -> Node:
+    options = {key: value for key, value in reduction.options.items() if key != "keepdims" or value}
+    axis = options.pop("axis", None)
+    if isinstance(axis, tuple) and len(axis) in (1, x.value.ndim):
+        axis = None if len(axis) == x.value.ndim else axis[0]
+    if axis is not None:
+        options = {"axis": axis, **options}
+    return Node(reduction.call, reduction.value, reduction.function, (x,), options)
