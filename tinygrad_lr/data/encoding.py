@@ -1,0 +1,93 @@
+"""How a table's columns become a model's features. A model file keeps this as `table_`."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tinygrad_lr.data.columns import number_faults
+from tinygrad_lr.data.numerals import DecimalMark, read_numbers
+from tinygrad_lr.data.text import NO_TEXT, key, keys, listed, quoted
+from tinygrad_lr.engine.values import Array
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """A number is one feature. Each category but the first is a feature that is 1 or 0.
+
+    The first is the baseline: a feature for it too would only repeat the intercept.
+    """
+
+    name: str
+    categories: list[str]  # empty for numbers
+    unit: str = ""
+
+    @property
+    def features(self) -> list[str]:
+        if not self.categories:
+            return [self.name]
+        return [f"{self.name}={category}" for category in self.categories[1:]]
+
+    def read(self, cells: pd.Series[str], decimal: DecimalMark) -> tuple[pd.Series, pd.Series[str]]:
+        """The values in a new table's column, and by row the reason for each that is unusable."""
+        name = quoted(self.name)
+        values: pd.Series
+        if self.categories:
+            groups = keys(cells)
+            values = groups.map({key(category): category for category in self.categories})
+            known = listed(self.categories)
+            faults = cells[values.isna() & ~groups.isin(NO_TEXT)].map(
+                lambda text: f"column {name}: {quoted(text)} is none of {known}"
+            )
+        else:
+            numbers = read_numbers(cells, decimal)
+            values, faults = numbers["value"], number_faults(cells, numbers, self.unit)
+        reasons = pd.Series(f"column {name} has no value", cells.index[values.isna()], dtype=object)
+        return values, faults.astype(object).combine_first(reasons)
+
+    def expand(self, values: pd.Series) -> Array:
+        """One row of features for each value."""
+        if not self.categories:
+            return values.to_numpy(float)[:, None]
+        codes = pd.Index(self.categories).get_indexer(pd.Index(values))
+        return codes[:, None] == np.arange(1, len(self.categories))
+
+
+@dataclass(frozen=True)
+class Layout:
+    """All that `predict` needs to know of the table that a model was fitted on."""
+
+    encodings: list[Encoding]
+    target: str
+    positions: list[str]  # if columns go by position, the names of all of them; otherwise empty
+
+    @property
+    def features(self) -> list[str]:
+        return [feature for encoding in self.encodings for feature in encoding.features]
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @staticmethod
+    def from_json(stored: Any, features: list[str]) -> Layout:
+        """Refuse a stored layout that is malformed, or would not give the model's `features`."""
+        try:
+            layout = Layout(**stored | {"encodings": [Encoding(**e) for e in stored["encodings"]]})
+            lists = [layout.positions, *(encoding.categories for encoding in layout.encodings)]
+            texts = [layout.target, *(text for e in layout.encodings for text in (e.name, e.unit))]
+            sound = (
+                all(
+                    isinstance(items, list) and len({*map(key, items)}) == len(items)
+                    for items in lists
+                )
+                and all(isinstance(text, str) for text in texts)
+                and layout.features == features
+            )
+        except (TypeError, KeyError):
+            sound = False
+        if not sound:
+            raise ValueError("the model file is damaged: its table does not describe its features")
+        return layout
