@@ -63,8 +63,6 @@ class Classifier(Settings, ABC):
         draft.n_features_in_ = features.shape[1]
         if names:
             draft.feature_names_in_ = np.array(names, dtype=object)
-        data = Standardised(features)
-        draft.notes_ = data.notes(names or range(features.shape[1]))
         draft.loss_curve_ = []
 
         def record(epoch: int, epochs: int, loss: float) -> None:
@@ -72,8 +70,12 @@ class Classifier(Settings, ABC):
             if on_epoch:
                 on_epoch(epoch, epochs, float(loss))
 
-        with np.errstate(over="ignore", invalid="ignore"):  # divergence gets an error of its own
+        with np.errstate(over="ignore", invalid="ignore"):  # these get errors of their own
+            data = Standardised(features)
+            draft.notes_ = data.notes(names or range(features.shape[1]))
             draft._train(data, inputs.class_numbers(labels, draft.classes_), record)
+            if not np.isfinite(draft._scores(features)).all():
+                raise ValueError("the weights overflowed. Use a smaller lr, or rescale X")
         for note in draft.notes_:
             warnings.warn(note, ConvergenceWarning, stacklevel=2)
         self._forget()

@@ -1,9 +1,11 @@
 """One epoch of gradient descent, as all three models run it."""
 
+import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from tinygrad_lr.codegen.jit import jit
 from tinygrad_lr.engine.transforms import grad
 from tinygrad_lr.engine.values import Array, Operand
 from tinygrad_lr.optim import Optimizer
@@ -14,14 +16,14 @@ DIVERGED = 100  # times the loss that training began with
 
 
 class Descent:
-    """Moves an optimiser's parameters down `loss(weights, X, targets)`."""
+    """Moves an optimiser's parameters down `loss(params, X, targets)`."""
 
     def __init__(
         self, loss: Loss, X: Array, targets: Array, batch_size: int | None, seed: int | None
     ) -> None:
         self.loss, self.X, self.targets = loss, X, targets
-        self.gradient = grad(loss)
-        self.batch_size = batch_size or len(X)
+        self.gradient = jit(grad(loss))  # the same numbers as grad(loss), in less time
+        self.steps_per_epoch = math.ceil(len(X) / (batch_size or len(X)))
         self.rng = np.random.default_rng(seed)
 
     def epoch(self, optimiser: Optimizer) -> float:
@@ -38,12 +40,12 @@ class Descent:
         return float(self.loss([p.value for p in optimiser.params], self.X, self.targets))
 
     def batches(self) -> Iterator[tuple[Array, Array]]:
-        if self.batch_size >= len(self.X):
+        if self.steps_per_epoch == 1:
             yield self.X, self.targets
             return
         order = self.rng.permutation(len(self.X))
         # Of even size: a last batch of one or two rows would end each epoch with a wild step.
-        for rows in np.array_split(order, -(-len(order) // self.batch_size)):
+        for rows in np.array_split(order, self.steps_per_epoch):
             yield self.X[rows], self.targets[rows]
 
 

@@ -6,23 +6,30 @@ from typing import Any, ClassVar
 import numpy as np
 
 from tinygrad_lr.engine.tensor import Tensor
-from tinygrad_lr.engine.values import Array, Operand
+from tinygrad_lr.engine.values import Array
 from tinygrad_lr.models.base import LinearClassifier, OnEpoch
 from tinygrad_lr.models.descent import Descent, stop_if_diverged
 from tinygrad_lr.models.likelihood import as_targets, cross_entropy_graph, probabilities
-from tinygrad_lr.models.newton import MOST_STEPS, MOST_WEIGHTS, loss_hessian, newton, penalised_loss
-from tinygrad_lr.models.scaling import Standardised, with_ones
-from tinygrad_lr.models.separation import separated_margins
+from tinygrad_lr.models.newton import MOST_STEPS, newton
+from tinygrad_lr.models.objective import Objective
+from tinygrad_lr.models.optimum import CLOSE_ENOUGH, Optimum
+from tinygrad_lr.models.scaling import Standardised
 from tinygrad_lr.optim import SGD
 
-CLOSE_ENOUGH = 1e-4
+EPOCHS = 2000
+STEPS = 20_000  # by default, small batches get fewer epochs
+PATIENCE = 50  # epochs over which the loss has to fall by `tol`
 
 
 class LogisticRegression(LinearClassifier):
-    """Probabilities from a straight boundary."""
+    """Probabilities from a straight boundary. More than two classes use softmax.
+
+    It minimises the mean cross-entropy + weight_decay × ‖w‖²/2, where w holds the weights of the
+    standardised features, without the intercept. docs/models.md lists the settings.
+    """
 
     choices: ClassVar[dict[str, Collection[str]]] = {"solver": ("sgd", "newton")}
-    coef_errors_: Array
+    coef_errors_: Array  # standard errors, or None unless at a unique, unpenalised optimum
     intercept_errors_: Array
 
     def __init__(
@@ -32,7 +39,7 @@ class LogisticRegression(LinearClassifier):
         lr: float | None = None,
         epochs: int | None = None,
         batch_size: int | None = None,
-        momentum: float = 0.9,
+        momentum: float | None = None,
         weight_decay: float = 0.0,
         tol: float = 1e-12,
         random_state: int | None = 0,
@@ -47,71 +54,55 @@ class LogisticRegression(LinearClassifier):
         self.random_state = random_state
 
     def predict_proba(self, X: Any) -> Array:
+        """The probability of each class, in the order of `classes_`."""
         return probabilities(self.decision_function(X))
 
     def _train(self, data: Standardised, y: Array, on_epoch: OnEpoch) -> None:
-        stretch = 1 / np.sqrt(data.spreads**2 + 4 * self.weight_decay)
-        basis = data.axes * stretch
-        X, targets = with_ones(data.X @ basis), as_targets(y, self.n_outputs)
-        decay = np.append(self.weight_decay * stretch**2, 0)[:, None]
-        if self.solver == "newton":
-            best = newton(X, targets, decay, self.epochs or MOST_STEPS, on_epoch)
-            w = best.w
-        else:
-            best = newton(X, targets, decay, MOST_STEPS, lambda *_: None)
-        separable = not self.weight_decay and separated_margins(X, targets, best.w).any()
+        objective = Objective(data, as_targets(y, self.n_outputs), self.weight_decay)
+        # A loss that has stopped falling may still be far from its lowest, so measure that too.
         if self.solver == "sgd":
-            w = self._descend(
-                X, targets, decay, best.loss + (CLOSE_ENOUGH if separable else self.tol), on_epoch
-            )
-        self._keep(*data.in_original_units(basis @ w[:-1], w[-1]))
-        gap = self.loss_curve_[-1] - best.loss
-        self.converged_ = bool(not separable and gap < CLOSE_ENOUGH)
-        if separable:
-            self.notes_.append(
-                "The classes are (partly) separable, so no finite optimum exists. Set weight_decay."
-            )
-        elif not self.converged_:
-            self.notes_.append(
-                f"The fit did not converge: the loss is {gap:.2g} above its minimum."
-            )
-        self.coef_errors_ = self.intercept_errors_ = None
-        if not self.notes_ and not self.weight_decay:
-            c = np.linalg.pinv(
-                len(X) * loss_hessian(w, X, targets, decay), rtol=1e-13, hermitian=True
-            )
-            c = np.einsum("ikjk->kij", c.reshape(w.shape * 2))
-            eye = np.eye(len(w))
-            m = np.vstack(data.in_original_units(basis @ eye[:-1], eye[-1]))
-            e = np.sqrt(((m @ c) * m).sum(axis=2))
-            self.coef_errors_, self.intercept_errors_ = e[:, :-1], e[:, -1]
+            optimum = Optimum(objective)
+            w = self._descend(objective, optimum, on_epoch)
+        else:
+            run = newton(objective, self.epochs or MOST_STEPS, on_epoch)
+            optimum, w = Optimum(objective, run), run.w
+        self._keep(*objective.in_original_units(w))
 
-    def _descend(
-        self, X: Array, targets: Array, decay: Array, goal: float, on_epoch: OnEpoch
-    ) -> Array:
-        w = Tensor(np.zeros((X.shape[1], targets.shape[1])), requires_grad=True)
-        optimiser = SGD([w], self.lr or 1.0, self.momentum)
-        descent = Descent(
-            lambda ws, X, t: penalised_loss(ws[0], X, t, decay),
-            X,
-            targets,
-            self.batch_size,
-            self.random_state,
-        )
-        first = loss = descent.current_loss(optimiser)
-        epochs = self.epochs or 2000
+        shortfalls = optimum.shortfalls(w, self.classes_, self.n_iter_, max(self.tol, CLOSE_ENOUGH))
+        self.converged_ = not shortfalls
+        self.notes_ += shortfalls
+        self.coef_errors_, self.intercept_errors_ = optimum.standard_errors(w)
+
+    def _descend(self, objective: Objective, optimum: Optimum, on_epoch: OnEpoch) -> Array:
+        """Gradient descent from zero weights. By default it finds its own rate by trial."""
+        w = Tensor(np.zeros(objective.shape), requires_grad=True)
+        X, targets = objective.X, objective.targets
+        descent = Descent(objective.loss_on, X, targets, self.batch_size, self.random_state)
+        in_batches = descent.steps_per_epoch > 1
+        by_trial = self.lr is None and not in_batches
+        lr = self.lr or min(1, (self.batch_size or 16) / 16)  # small batches are noisy
+        momentum = (0.99 if by_trial else 0.9) if self.momentum is None else self.momentum
+        epochs = self.epochs or min(EPOCHS, max(20, STEPS // descent.steps_per_epoch))
+        optimiser = SGD([w], lr, momentum)
+
+        losses = [objective.loss(w.value)]
         for epoch in range(1, epochs + 1):
-            w_before, loss_before = w.value, loss
+            w_before = w.value
             loss = descent.epoch(optimiser)
-            if self.lr:
-                stop_if_diverged(loss, first, self.lr)
-            elif loss <= loss_before:
+            if not by_trial:
+                stop_if_diverged(loss, losses[0], lr)
+                if in_batches:  # each batch pulls its own way, so only shrinking steps settle
+                    optimiser.lr = lr * (1 - epoch / epochs) ** 3
+            elif loss <= losses[-1]:  # downhill: be a little bolder
                 optimiser.lr *= 1.05
-            else:
-                w.data, loss = w_before, loss_before
-                optimiser = SGD([w], optimiser.lr / 2, self.momentum)
+            else:  # overshot: go back, and start from rest at half the rate
+                w.data, loss = w_before, losses[-1]
+                optimiser = SGD([w], optimiser.lr / 2, momentum)
+            losses.append(loss)
             on_epoch(epoch, epochs, loss)
-            if loss <= goal:
+
+            has_stalled = epoch > PATIENCE and np.ptp(losses[-PATIENCE:]) < self.tol
+            if optimum.is_within(self.tol, loss) or has_stalled:
                 break
         return w.value
 

@@ -45,7 +45,7 @@ class MLPClassifier(Classifier):
         lr: float | None = None,
         epochs: int | None = None,
         batch_size: int | None = 256,
-        momentum: float = 0.9,
+        momentum: float | None = None,
         weight_decay: float = 1e-3,
         tol: float = 1e-3,
         random_state: int | None = 0,
@@ -83,7 +83,7 @@ class MLPClassifier(Classifier):
         targets = as_targets(y, self.n_outputs)
         descent = Descent(self._penalised_loss, data.X, targets, self.batch_size, self.random_state)
         epochs = self.epochs or default_epochs(len(y), visits=5_000_000)
-        patience = max(5, PATIENCE * min(descent.batch_size, len(y)) // len(y))  # in epochs
+        patience = max(5, PATIENCE // descent.steps_per_epoch)  # in epochs
 
         first_loss = best_loss = descent.current_loss(optimiser)
         last_gain = 0
@@ -121,9 +121,10 @@ class MLPClassifier(Classifier):
         return params
 
     def _optimiser(self, params: list[Tensor]) -> Optimizer:
+        momentum = 0.9 if self.momentum is None else self.momentum
         if self.solver == "sgd":
-            return SGD(params, self.lr or 0.1, self.momentum)
-        return Adam(params, self.lr or 0.01, betas=(self.momentum, 0.999))
+            return SGD(params, self.lr or 0.1, momentum)
+        return Adam(params, self.lr or 0.01, betas=(momentum, 0.999))
 
     def _scores(self, X: Array) -> Array:
         return self._forward(self.coefs_, self.intercepts_, X)

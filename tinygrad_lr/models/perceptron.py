@@ -18,9 +18,10 @@ from tinygrad_lr.optim import SGD
 ON_THE_LINE = 1e-6  # a row this close to the boundary could be rounded to either side
 
 
-def squared_error(weights: list[Operand], X: Array, signs: Array) -> Operand:
+def squared_error(params: list[Operand], X: Array, signs: Array) -> Operand:
     """The mean of (sign(z) − y)² for y = ±1, which is 4 times the share of mistakes."""
-    return ops.mean((ops.sign(X @ weights[0]) - signs) ** 2)
+    [w] = params
+    return ops.mean((ops.sign(X @ w) - signs) ** 2)
 
 
 class Perceptron(LinearClassifier):

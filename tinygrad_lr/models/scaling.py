@@ -16,21 +16,22 @@ class Standardised:
     """`X` holds each column as (x − mean) / standard deviation, and a constant column as 0."""
 
     def __init__(self, features: Array) -> None:
-        low, high = features.min(axis=0), features.max(axis=0)
-        size = np.maximum(np.maximum(-low, high), np.finfo(float).tiny)
-        self.constant = high / size - low / size <= 4 * np.finfo(float).eps
+        # Dividing by a power of 2 is exact, and afterwards no square can overflow or vanish.
+        _, exponent = np.frexp(np.abs(features).max(axis=0))
+        self.X = np.ldexp(features, -exponent)
+        self.constant = np.ptp(self.X, axis=0) <= 2 * np.finfo(float).eps
 
-        self.X = features / size  # first, so that no square overflows or vanishes
         mean = self.X.mean(axis=0)
         self.X -= mean
         deviation = np.where(self.constant, np.inf, self.X.std(axis=0))
         self.X /= deviation
-        self.factor, self.shift = 1 / deviation / size, -mean / deviation
+        self.factor, self.shift = np.ldexp(1 / deviation, -exponent), -mean / deviation
 
         # The principal axes: uncorrelated mixes of the columns, and the spread along each.
         triangle = np.linalg.qr(self.X, mode="r") / np.sqrt(len(features))
         _, spreads, axes = np.linalg.svd(triangle, full_matrices=False)
         self.axes, self.spreads = axes[spreads > LEAST_SPREAD].T, spreads[spreads > LEAST_SPREAD]
+        self.is_independent = len(self.spreads) == features.shape[1]
 
     def in_original_units(self, w: Array, b: Array) -> tuple[Array, Array]:
         """The weights (features, outputs) and biases that give the same z from raw features."""

@@ -10,7 +10,7 @@ import numpy as np
 from tinygrad_lr import ops
 from tinygrad_lr.engine.transforms import grad
 from tinygrad_lr.engine.values import Array, Operand
-from tinygrad_lr.models.newton import hessian_in_weights
+from tinygrad_lr.models.objective import hessian_in_weights
 
 SURE = 10  # Newton's method takes every margin that can grow for ever well past this
 ROUNDING = 1e-11  # as a share of the largest margin

@@ -28,7 +28,7 @@ _RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "lr": ("a number above 0", lambda v: v is None or (_between(v, 0, math.inf) and v > 0)),
     "epochs": ("a whole number from 1 up", lambda v: v is None or _whole(v, 1)),
     "batch_size": ("a whole number from 1 up", lambda v: v is None or _whole(v, 1)),
-    "momentum": ("at least 0 and below 1", lambda v: _between(v, 0, 1)),
+    "momentum": ("at least 0 and below 1", lambda v: v is None or _between(v, 0, 1)),
     "weight_decay": ("a number from 0 up", lambda v: _between(v, 0, math.inf)),
     "tol": ("a number from 0 up", lambda v: _between(v, 0, math.inf)),
     "hidden": ("layer sizes from 1 up, such as (16, 16)", _layer_sizes),
