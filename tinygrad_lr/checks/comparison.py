@@ -1,0 +1,215 @@
+"""One rule against finite differences, at one point and for one upstream gradient."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tinygrad_lr.checks.differences import Change, Slopes, Verdict, at_a_glance, measure
+from tinygrad_lr.engine.backward import broadcast_axes
+from tinygrad_lr.engine.op import Op
+from tinygrad_lr.engine.values import Array, as_floats, frozen
+
+ONE_BY_ONE = 32  # a larger input moves along random directions, not element by element
+MOST_LADDERS = 10_000  # bounds the memory that a huge, saturated array takes
+
+
+class BrokenRuleError(Exception):
+    """A rule gave no gradient to compare. `shape` is that of what it returned, if anything."""
+
+    def __init__(self, message: str, shape: tuple[int, ...] | None = None) -> None:
+        super().__init__(message)
+        self.shape = shape
+
+
+@dataclass(frozen=True)
+class Call:
+    """One call of an op, seen as a function of the input at `position`."""
+
+    op: Op
+    inputs: Sequence[Array]
+    settings: Mapping[str, Any]
+    position: int
+    parts: Sequence[Array] = ()  # sets of elements that each deserve a direction of their own
+    name: str = ""  # of the input, if it has a better one than its position
+
+    @property
+    def x(self) -> Array:
+        return self.inputs[self.position]
+
+    @property
+    def label(self) -> str:
+        return self.name or f"input {self.position}"
+
+    def with_rule(self, rule: Callable[..., Array]) -> "Call":
+        return replace(self, op=Op(self.op.name, self.op.forward, *[rule] * len(self.inputs)))
+
+    def forward(self, x: Array) -> Array:
+        """The output, or NaN if the forward function refuses `x`."""
+        inputs = list(self.inputs)
+        inputs[self.position] = frozen(x)
+        try:
+            return frozen(as_floats(self.op.forward(*inputs, **self.settings)))
+        except Exception:
+            return np.float64(np.nan)
+
+    def gradient(self, upstream: Array, out: Array) -> Array:
+        """What the rule returns, with broadcasting undone as the backward loop would."""
+        rule = self.op.rules[self.position] if self.position < len(self.op.rules) else None
+        if rule is None:
+            raise BrokenRuleError("is missing")
+        try:
+            returned = rule(frozen(upstream), out, *self.inputs, **self.settings)
+            if returned is None:
+                raise BrokenRuleError("returns None")
+            gradient = as_floats(returned)
+        except BrokenRuleError:
+            raise
+        except Exception as error:
+            raise BrokenRuleError(f"raises {type(error).__name__}: {error}") from error
+        shape = self.x.shape
+        if gradient.shape == shape:
+            return gradient
+        if gradient.shape == out.shape and broadcasts(shape, out.shape):
+            return gradient.sum(axis=broadcast_axes(shape, out.shape)).reshape(shape)
+        message = f"returns shape {gradient.shape} for an input of shape {shape}"
+        raise BrokenRuleError(message, gradient.shape)
+
+
+def broadcasts(shape: tuple[int, ...], larger: tuple[int, ...]) -> bool:
+    """Whether NumPy would repeat an array of `shape` to fill `larger`."""
+    sizes = zip(reversed(shape), reversed(larger), strict=False)
+    return shape != larger and len(shape) <= len(larger) and all(n in (1, m) for n, m in sizes)
+
+
+class Mismatch(NamedTuple):
+    """One element whose gradient is not what finite differences measure."""
+
+    call: Call
+    upstream: Array
+    index: int  # into the flattened input
+    analytic: float
+    numeric: float
+    error: float
+    kinked: bool
+
+
+class Comparison:
+    """The gradient of sum(upstream × output), by the rule and by moving the input."""
+
+    def __init__(self, call: Call, out: Array, upstream: Array, rng: np.random.Generator) -> None:
+        self.call, self.out, self.upstream, self.rng = call, out, upstream, rng
+        self.gradient = np.ravel(call.gradient(upstream, out))
+        self.x = np.ravel(call.x)
+        # Steps are relative, so that they suit any scale and do not cross zero.
+        self.size = np.where(np.isfinite(self.x) & (np.abs(self.x) > 1e-290), np.abs(self.x), 1)
+        self.direction = self.size * signed_noise(rng, self.x.shape)
+        self.rounding = np.finfo(out.dtype).eps * np.abs(upstream * out).ravel()
+
+    def run(self, locate: bool = True) -> tuple[Array, Mismatch | None]:
+        """A verdict for each element of the input and, if asked, the worst one that is wrong."""
+        elements = np.arange(self.x.size)
+        if self._is_elementwise():
+            verdicts, worst = self._all_at_once()
+            mismatch = None if worst is None else self.narrow_down(elements[worst : worst + 1])
+            if worst is None or mismatch:
+                return verdicts, mismatch
+
+        singly = self.x.size <= ONE_BY_ONE
+        groups = list(elements[:, None]) if singly else self.call.parts or [elements]
+        verdicts = at_a_glance(self._along(groups), self._claims(groups))
+        mismatch = None
+        if (hard := np.flatnonzero(verdicts == Verdict.BLURRED)).size:
+            verdicts[hard], worst_group = self._worst([groups[i] for i in hard])
+            if locate and worst_group is not None:
+                mismatch = self.narrow_down(worst_group)
+        return np.repeat(verdicts, [len(group) for group in groups]), mismatch
+
+    def narrow_down(self, group: Array) -> Mismatch | None:
+        """Halve a wrong group until one element is left. Only that counts as proof."""
+        while group is not None and len(group) > 1:
+            _, group = self._worst(np.array_split(group, 2))
+        if group is None:
+            return None
+        (i,) = group
+        slope, error, kinked, verdict = (column[0] for column in self.measure([group]))
+        if verdict != Verdict.WRONG:
+            return None
+        numeric, error = slope / self.direction[i] + 0.0, error / abs(self.direction[i])
+        return Mismatch(self.call, self.upstream, i, self.gradient[i], numeric, error, kinked)
+
+    def measure(self, groups: Sequence[Array]) -> Slopes:
+        rounding = np.full(len(groups), self.rounding.sum())
+        reach = _reach(np.array([self.size[group].max() for group in groups]))
+        return measure(self._along(groups), self._claims(groups), rounding, reach)
+
+    def _worst(self, groups: Sequence[Array]) -> tuple[Array, Array | None]:
+        slopes = self.measure(groups)
+        lengths = np.array([np.abs(self.direction[group]).mean() for group in groups])
+        worst = _most_wrong(slopes, self._claims(groups), lengths)
+        return slopes.verdict, None if worst is None else groups[worst]
+
+    def _claims(self, groups: Sequence[Array]) -> Array:
+        return np.array([self.gradient[group] @ self.direction[group] for group in groups])
+
+    def _along(self, groups: Sequence[Array]) -> Change:
+        """Move one group of elements at a time, and watch the whole output."""
+        return lambda steps: np.array(
+            [
+                self._change(group, step).sum()
+                for group, step in zip(groups, np.full(len(groups), steps), strict=True)
+            ]
+        )
+
+    def _change(self, elements: Array, step: Array) -> Array:
+        x = self.x.copy()
+        x[elements] += step * self.direction[elements]
+        out = self.call.forward(x.reshape(self.call.x.shape))
+        if out.shape != self.out.shape:
+            out = np.nan
+        return (self.upstream * (out - self.out)).ravel()  # subtract first, to keep digits
+
+    def _is_elementwise(self) -> bool:
+        if self.x.size == 1 or self.out.shape != self.call.x.shape:
+            return False
+        half = self.rng.permutation(self.x.size) % 2 == 0
+        finite = np.isfinite(self.rounding)
+        return not any(self._change(h, 1e-3)[~h & finite].any() for h in (half, ~half))
+
+    def _all_at_once(self) -> tuple[Array, int | None]:
+        """Each output depends on its own input alone, so one move measures every slope."""
+        claims = self.gradient * self.direction
+        verdicts = at_a_glance(lambda step: self._change(..., step), claims)
+        hard = np.flatnonzero(verdicts == Verdict.BLURRED)
+        if not hard.size:
+            return verdicts, None
+        if hard.size > MOST_LADDERS:
+            surprise = np.abs(self._change(..., 1e-6) - 1e-6 * claims) / (self.rounding + 1e-300)
+            hard = hard[np.argsort(surprise[hard])[-MOST_LADDERS:]]
+        slopes = measure(
+            lambda steps: self._change(hard, steps)[hard],
+            claims[hard],
+            self.rounding[hard],
+            _reach(self.size[hard]),
+        )
+        verdicts[hard] = slopes.verdict
+        worst = _most_wrong(slopes, claims[hard], np.abs(self.direction[hard]))
+        return verdicts, None if worst is None else hard[worst]
+
+
+def signed_noise(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
+    """Random numbers of either sign, none so small that it would hide an element."""
+    noise = rng.uniform(-0.5, 0.5, shape)
+    return noise + np.copysign(0.5, noise)
+
+
+def _reach(size: Array) -> Array:
+    """The longest relative step. A tiny input may need one of ordinary length to show at all."""
+    return 32 * np.clip(1 / size, 1, 1e12)
+
+
+def _most_wrong(slopes: Slopes, claims: Array, lengths: Array) -> int | None:
+    wrong = slopes.verdict == Verdict.WRONG
+    gaps = np.where(wrong, np.abs(claims - slopes.value) / lengths, -1)
+    return int(gaps.argmax()) if wrong.any() else None

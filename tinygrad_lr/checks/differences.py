@@ -1,0 +1,128 @@
+"""Finite differences with error bars, and what they say about a claimed slope.
+
+A small step drowns in rounding and a large one in curvature, and no size suits every function. So
+we climb a ladder of steps, and learn each step's error from how far its neighbours disagree.
+
+Everything here works on many slopes at once: one per column, with one row for each step.
+"""
+
+from collections.abc import Callable
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from tinygrad_lr.engine.values import Array
+
+EPS = float(np.finfo(np.float64).eps)
+TINY = float(np.finfo(np.float64).tiny)  # below this, floats lose digits
+SAME = 1e-7  # slopes that agree to seven digits are the same slope
+SHARP = 1e-4  # a measurement verifies a slope only if it is good to four digits
+SAFETY = 8  # an error bar is this many times the error that was seen
+RATIO = 4.3  # between steps. With a power of two, their rounding errors would be alike
+
+# How much each measured quantity changes when its input moves by this fraction of its size.
+Change = Callable[[Array], Array]
+
+
+class Verdict(IntEnum):
+    RIGHT = 0
+    FLAT = 1  # the claim is zero, and nothing changes
+    BLURRED = 2  # rounding hides the slope
+    KINK = 3  # the claim lies between a left and a right slope that differ
+    JUMP = 4
+    EDGE = 5  # the function has a value here, but not on both sides
+    UNDEFINED = 6
+    WRONG = 7
+
+
+class Slopes(NamedTuple):
+    value: Array
+    error: Array
+    kinked: Array
+    verdict: Array
+
+
+def at_a_glance(change: Change, claimed: Array) -> Array:
+    """Settle the easy cases with one step: RIGHT, FLAT, or BLURRED for those that need `measure`.
+
+    Seven digits do not agree by accident, so only a disagreement needs an error bar.
+    """
+    step = EPS ** (1 / 3)  # where rounding and truncation balance for a well-scaled function
+    up, down = change(step), change(-step)
+    agrees = np.abs((up - down) / (2 * step) - claimed) < SAME * np.abs(claimed)
+    smooth = np.abs(up + down) < 1e-3 * np.abs(up - down)
+    flat = (claimed == 0) & (up == 0) & (down == 0)
+    if flat.any():
+        flat &= (change(0.3) == 0) & (change(-0.3) == 0)
+    return np.where(agrees & smooth, Verdict.RIGHT, np.where(flat, Verdict.FLAT, Verdict.BLURRED))
+
+
+def measure(change: Change, claimed: Array, rounding: Array, reach: Array) -> Slopes:
+    """Judge each claim. `rounding` is the least error of a change, `reach` the largest step."""
+    count = int(np.log(reach.max() / 1e-14) / np.log(RATIO)) + 1
+    steps = 1e-14 * RATIO ** np.arange(count)[:, None]
+    up, down = (
+        np.where(steps <= reach, [change(side * np.minimum(h, reach)) for h in steps], np.nan)
+        for side in (1, -1)
+    )
+    moved = np.maximum(np.abs(up), np.abs(down))
+    largest = np.where(np.isfinite(moved), moved, 0).max(axis=0)
+    slopes, errors, corners = _ladder(steps, up, down, rounding + EPS * moved + TINY)
+
+    best = _best_step(slopes, errors), np.arange(len(claimed))
+    slope, error = slopes[best], errors[best]
+    kinked = corners[best] > 0.9 * error
+    sharp = error < SHARP * np.abs(slope)
+    # A slope that no step resolves may be lost in the rounding of the function's larger values.
+    allowed = np.where(error < np.abs(slope), error, error + 100 * EPS * largest)
+    fits = np.abs(claimed - slope) <= allowed
+    # Rounding can fake a steady slope. If another step sides with the claim, we cannot tell.
+    disputed = ((np.abs(claimed - slopes) <= errors) & (np.abs(slope - slopes) > errors)).any(0)
+    # If even the shortest step changes a lot, the function is too quick for us, or it jumps.
+    abrupt = moved[0] > np.maximum(1e-9 * largest, 100 * rounding)
+    jumps = abrupt & (moved[0] > moved[5] / 100)  # though that step is a thousand times longer
+    level = (moved[:10] == 0).all(axis=0)
+    testable = sharp | level | (np.isfinite(claimed) & ~abrupt)
+
+    cases = {
+        Verdict.UNDEFINED: ~np.isfinite(rounding),
+        Verdict.EDGE: ~np.isfinite(error),
+        Verdict.RIGHT: fits & sharp,
+        Verdict.JUMP: jumps,
+        Verdict.WRONG: ~fits & ~disputed & testable,
+        Verdict.KINK: kinked,
+        Verdict.FLAT: (claimed == 0) & (slope == 0),
+    }  # the first that applies
+    verdict = np.select(list(cases.values()), list(cases), Verdict.BLURRED)
+    return Slopes(slope, error, kinked, verdict)
+
+
+def _ladder(steps: Array, up: Array, down: Array, rounding: Array) -> tuple[Array, Array, Array]:
+    """For each step: the slope, its error bar, and the part of that bar which a kink explains."""
+    central = (up - down) / (2 * steps)  # the slope, plus a term in h²
+    bend = (up + down) / (2 * steps)  # half of right slope minus left slope, plus a term in h
+    # Richardson's extrapolation: two neighbouring steps cancel those terms.
+    slopes = (RATIO**2 * central[:-1] - central[1:]) / (RATIO**2 - 1)
+    corners = np.abs(RATIO * bend[:-2] - bend[1:-1]) / (RATIO - 1)
+
+    # What disagreement is left is rounding or truncation. Noise that a short step met is still
+    # there at a longer one, even if it happens not to show.
+    wobble = np.abs(np.diff(slopes, axis=0))
+    steps, slopes = steps[:-2], slopes[:-1]
+    input_rounding = EPS * np.abs(slopes)
+    noise = np.maximum.accumulate(wobble * steps) + rounding[:-2] + input_rounding
+    errors = SAFETY * noise / steps + corners + SAME * np.abs(slopes)
+    return slopes, np.where(np.isfinite(errors), errors, np.inf), corners
+
+
+def _best_step(slopes: Array, errors: Array) -> Array:
+    """The most precise step that agrees with all the shorter ones that can see a slope at all.
+
+    Long steps alone would mislead: seen from far enough away, a sine is flat.
+    """
+    clear = errors < np.abs(slopes) / 10
+    low = np.maximum.accumulate(np.where(clear, slopes - errors, -np.inf))
+    high = np.minimum.accumulate(np.where(clear, slopes + errors, np.inf))
+    trusted = (clear & (low <= high)) | ~clear.any(axis=0)
+    return np.where(trusted, errors, np.inf).argmin(axis=0)

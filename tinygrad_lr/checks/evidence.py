@@ -1,0 +1,100 @@
+"""Where a rule is tried, and what was seen there."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import cycle
+
+import numpy as np
+
+from tinygrad_lr.checks.comparison import Call, Comparison, Mismatch, signed_noise
+from tinygrad_lr.checks.differences import EPS, Verdict
+from tinygrad_lr.engine.values import Array, frozen
+
+GIVEN, NEAR, FAR = "at the given point", "near the given point", "away from the given point"
+Move = Callable[[Array, Array], Array]  # from a value and random fractions, to a new value
+STRENGTHS = (1, -1, 1000)  # a rule must hold for upstream gradients of any sign and size
+
+
+def _outward(x: Array, fraction: Array) -> Array:
+    return x + np.where(x < 0, -0.05, 0.05) * fraction * np.maximum(np.abs(x), 1)
+
+
+def _inward(x: Array, fraction: Array) -> Array:
+    return x - 0.05 * fraction * np.where(x == 0, 1, x)
+
+
+MOVES: list[tuple[str, Move]] = [
+    (GIVEN, lambda x, fraction: x),
+    # A wrong rule can be right by luck at one point, and a kink hides any rule.
+    (NEAR, _outward),
+    (NEAR, _inward),
+    # Inputs of ordinary size, for a rule that saturation or rounding has hidden so far.
+    (FAR, lambda x, fraction: np.where(x < 0, -fraction, fraction)),
+    (FAR, lambda x, fraction: np.where(x < 0, fraction, -fraction)),
+    (FAR, lambda x, fraction: fraction),
+    (FAR, lambda x, fraction: 1 + fraction),
+]
+
+
+def move(call: Call, variables: Sequence[int], how: Move, rng: np.random.Generator) -> Call:
+    inputs = list(call.inputs)
+    for i in variables:
+        inputs[i] = frozen(how(inputs[i], rng.uniform(0.2, 0.95, inputs[i].shape)))
+    return replace(call, inputs=inputs)
+
+
+def is_faint(mismatch: Mismatch, slope: float = 1) -> bool:
+    """Whether rounding could be to blame, in a rule whose terms are as large as `slope`."""
+    scale = slope * np.abs(mismatch.upstream).max()
+    return bool(abs(mismatch.analytic - mismatch.numeric) <= 100 * EPS * scale)
+
+
+@dataclass
+class Evidence:
+    verdicts: list[Array] = field(default_factory=list)  # per point, starting with the given one
+    mismatches: list[tuple[str, Mismatch]] = field(default_factory=list)  # each with its place
+    steepest: float = 0  # the largest slope that was verified
+
+    def ever(self, verdict: Verdict) -> Array:
+        """For each element, whether some point gave this verdict."""
+        return (np.array(self.verdicts) == verdict).any(axis=0)
+
+    @property
+    def unverified(self) -> Array:
+        """The elements that have a value somewhere, but whose slope no point could confirm."""
+        undefined = (np.array(self.verdicts) == Verdict.UNDEFINED).all(axis=0)
+        confirmed = self.ever(Verdict.RIGHT) | self.ever(Verdict.FLAT)
+        return np.flatnonzero(~confirmed & (~undefined | undefined.all()))
+
+
+def gather(
+    call: Call, variables: Sequence[int], places: Sequence[str], rng: np.random.Generator
+) -> Evidence:
+    """Try a rule at each of `places`, moving the inputs at `variables`, until the case is clear."""
+    evidence = Evidence()
+    for (place, how), strength in zip(MOVES, cycle(STRENGTHS)):
+        if place not in places:
+            break
+        clear = place == FAR and evidence.steepest and not evidence.unverified.size
+        if clear and not evidence.mismatches:
+            break
+        moved = call if place == GIVEN else move(call, variables, how, rng)
+        out = moved.forward(moved.x)
+        if not np.isfinite(out).any():
+            evidence.verdicts.append(np.full(call.x.size, Verdict.UNDEFINED))
+            continue
+        upstream = signed_noise(rng, out.shape)
+        upstream = upstream * strength * np.sign(upstream.flat[0])
+        comparison = Comparison(moved, out, upstream, rng)
+        verdicts, mismatch = comparison.run()
+
+        if np.abs(out[np.isfinite(out)]).min() > 1e11:  # so large that any slope would look flat
+            verdicts[verdicts == Verdict.FLAT] = Verdict.BLURRED
+        evidence.verdicts.append(verdicts)
+        verified = np.abs(comparison.gradient[verdicts == Verdict.RIGHT])
+        evidence.steepest = max(evidence.steepest, verified.max(initial=0) / abs(strength))
+        if mismatch and (mismatch.error < abs(mismatch.numeric) or not is_faint(mismatch)):
+            evidence.mismatches.append((place, mismatch))
+            if not is_faint(mismatch) and not mismatch.kinked:
+                break
+    return evidence

@@ -1,0 +1,143 @@
+"""`gradcheck`: test each op of a function's graph alone, and then the function as a whole."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tinygrad_lr.checks.by_hand import check_by_hand
+from tinygrad_lr.checks.comparison import signed_noise
+from tinygrad_lr.checks.program import Program, as_one_tensor, nodes_behind, program_of
+from tinygrad_lr.checks.report import RANDOM, Report
+from tinygrad_lr.checks.rules import check_nodes, inputs_of, variables_of
+from tinygrad_lr.checks.whole import Whole
+from tinygrad_lr.engine.backward import backpropagate
+from tinygrad_lr.engine.recording import set_mode
+from tinygrad_lr.engine.tensor import Tensor
+from tinygrad_lr.engine.values import Array
+
+
+def gradcheck(
+    f: Callable[..., Any],
+    *inputs: Any,
+    order: int = 1,
+    grad: Callable[..., Any] | None = None,
+    seed: int = 0,
+) -> Report:
+    """Compare the gradient of `f` with finite differences, at `inputs` and near them.
+
+    `f` may be a function of Tensors, an Op or a Module. The parameters that it uses are checked
+    along with its inputs, and `order=2` adds second derivatives. With `grad`, both functions get
+    plain arrays, and it is `grad(*inputs)` that is checked. No input and no `.grad` changes.
+    """
+    if order not in (1, 2):
+        raise ValueError(f"order must be 1 or 2, not {order!r}")
+    if grad is not None and order != 1:
+        raise ValueError("grad= checks first derivatives. For second ones, pass the gradient as f")
+    rng = np.random.default_rng(seed)
+    with np.errstate(all="ignore"):  # steps may leave the domain, and the report says what matters
+        if grad is not None:
+            return combine(check_by_hand(f, grad, inputs, rng))
+        with set_mode(recording=True, inside_transform=True), program_of(f, inputs) as program:
+            return combine(_check(program, order, rng))
+
+
+def assert_gradients(f: Callable[..., Any], *inputs: Any, **options: Any) -> None:
+    """`gradcheck` for a test: raise AssertionError with the report, unless it is a pass."""
+    __tracebackhide__ = True  # pytest then shows the caller's line
+    report = gradcheck(f, *inputs, **options)
+    if not report:
+        raise AssertionError(str(report))
+
+
+def combine(reports: Iterable[Report]) -> Report:
+    """The first failure, or else the first doubt, or else the last pass, with everyone's notes."""
+    seen = []
+    for report in reports:
+        if report.status == "fail":
+            return report
+        seen.append(report)
+    verdict = next((report for report in seen if not report), seen[-1])
+    notes = dict.fromkeys(note for report in (verdict, *seen) for note in report.notes)
+    return replace(verdict, notes=tuple(notes))
+
+
+def _check(program: Program, order: int, rng: np.random.Generator) -> Iterator[Report]:
+    out, _ = program.run(program.point)
+    if not out.size or not sum(x.size for x in program.point):
+        reason = "there is nothing to check: f has no input or parameter to vary, or no output"
+        yield Report("inconclusive", reason, notes=program.notes)
+        return
+    value, nodes = out.value, nodes_behind(out)
+    repeats = (program.run(program.point)[0].value for _ in range(3))
+    if not all(np.array_equal(value, again, equal_nan=True) for again in repeats):
+        yield Report("inconclusive", RANDOM)
+        yield from check_nodes([node for node in nodes if _is_repeatable(node)], rng)
+        return
+
+    yield from check_nodes(nodes, rng)
+    whole = Whole(program, rng).check()
+    yield replace(whole, notes=whole.notes + program.notes)
+    if order == 2 and whole:
+        yield from _check_second_derivatives(program, nodes, out.shape, rng)
+
+
+def _is_repeatable(node: Tensor) -> bool:
+    assert node.op is not None
+    repeats = (node.op.forward(*node.input_values, **node.settings) for _ in range(8))
+    return all(np.array_equal(node.value, again) for again in repeats)
+
+
+def _check_second_derivatives(
+    program: Program, nodes: Sequence[Tensor], shape: tuple[int, ...], rng: np.random.Generator
+) -> Iterator[Report]:
+    """A gradient is a function too, so the same check applies: to each op's, and then to f's."""
+    kinds = {
+        (node.op, *variables_of(node), *map(np.shape, node.input_values)): node for node in nodes
+    }
+    for node in kinds.values():
+        assert node.op is not None
+        gradient = _gradient_of(_program_of_node(node), node.shape, rng)
+        subject = f"the second derivative of {node.op.name}"
+        try:
+            report = combine(_check(gradient, 1, rng))
+        except Exception as error:
+            reason = f"{subject} cannot be taken: {type(error).__name__}: {error}"
+            hint = (
+                "a rule gets Tensors for second derivatives, so build it from ops that have rules"
+            )
+            yield Report("fail", reason, op=node.op.name, hint=hint)
+            return
+        if report.status == "fail":
+            reason = f"{subject} is wrong" + (f", because {report.reason}" if report.op else "")
+            yield replace(report, reason=reason, op=report.op or node.op.name)
+    report = combine(_check(_gradient_of(program, shape, rng), 1, rng))
+    reason = report.reason if report else f"for second derivatives, {report.reason}"
+    yield replace(report, reason=reason, notes=())
+
+
+def _program_of_node(node: Tensor) -> Program:
+    variables, inputs = variables_of(node), inputs_of(node)
+
+    def run(values: Sequence[Array]) -> tuple[Tensor, list[Tensor]]:
+        assert node.op is not None
+        leaves = {i: Tensor(x, requires_grad=True) for i, x in zip(variables, values, strict=True)}
+        out = node.op(*[leaves.get(i, x) for i, x in enumerate(inputs)], **node.settings)
+        return out, list(leaves.values())
+
+    return Program(run, [f"input {i}" for i in variables], [inputs[i] for i in variables])
+
+
+def _gradient_of(program: Program, shape: tuple[int, ...], rng: np.random.Generator) -> Program:
+    """The program's gradient, as a function of its variables and of the upstream gradient."""
+
+    def run(values: Sequence[Array]) -> tuple[Tensor, list[Tensor]]:
+        out, leaves = program.run(values[:-1])
+        upstream = Tensor(values[-1], requires_grad=True)
+        found = backpropagate(out, upstream, as_graph=True)
+        gradients = [found.get(leaf, np.zeros(leaf.shape)) for leaf in leaves]
+        return as_one_tensor(gradients), [*leaves, upstream]
+
+    names = [*program.names, "the upstream gradient"]
+    return Program(run, names, [*program.point, signed_noise(rng, shape)], is_gradient=True)

@@ -1,0 +1,172 @@
+"""The user's function and inputs, turned into something that can be run at any point."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from tinygrad_lr import ops
+from tinygrad_lr.checks.rules import variables_of
+from tinygrad_lr.engine.tensor import Tensor, serial_numbers
+from tinygrad_lr.engine.values import Array, frozen
+from tinygrad_lr.nn import Module
+
+Run = Callable[[Sequence[Array]], tuple[Tensor, list[Tensor]]]
+
+
+@dataclass(frozen=True)
+class Program:
+    """`run(values)` gives the output, and the leaves that held those values."""
+
+    run: Run
+    names: list[str]
+    point: list[Array]
+    notes: tuple[str, ...] = ()
+    is_gradient: bool = False  # of another program, whose graph has passed the check
+
+
+def graph_behind(out: Tensor, oldest: int = 0) -> list[Tensor]:
+    """The tensors that a gradient from `out` reaches, oldest first. It stops at any older one."""
+    found, waiting = {out} if out.requires_grad else set(), [out]
+    while waiting:
+        node = waiting.pop()
+        if node.serial >= oldest:
+            sources = {node.inputs[i] for i in variables_of(node)} - found
+            found |= sources
+            waiting += sources
+    return sorted(found, key=lambda tensor: tensor.serial)
+
+
+def nodes_behind(out: Tensor) -> list[Tensor]:
+    return [tensor for tensor in graph_behind(out) if tensor.op]
+
+
+def as_one_tensor(output: Any) -> Tensor:
+    """A function's output. Several are joined end to end."""
+    if output is None:
+        raise TypeError("the function to check returned None; it must return its result")
+    parts = [x if isinstance(x, Tensor) else Tensor(x) for x in named_leaves(output, "").values()]
+    return parts[0] if len(parts) == 1 else ops.concatenate(parts, axis=None)
+
+
+def named_leaves(tree: Any, name: str) -> dict[str, Any]:
+    """The arrays and other values in nested containers, each with its path."""
+    if not isinstance(tree, dict | list | tuple) or _is_table(tree):
+        return {name: tree}
+    branches = tree.items() if isinstance(tree, dict) else enumerate(tree)
+    named = [named_leaves(branch, f"{name}[{key!r}]") for key, branch in branches]
+    return {path: leaf for leaves in named for path, leaf in leaves.items()}
+
+
+def _is_table(tree: Any) -> bool:
+    """Whether these are nested lists of plain numbers, which make one array."""
+    if type(tree) not in (list, tuple) or not tree:
+        return False
+    rows = all(map(_is_table, tree)) and len({np.shape(row) for row in tree}) == 1
+    return rows or all(isinstance(x, Real) for x in tree)
+
+
+class Arguments:
+    """The inputs of f, any of whose arrays can be swapped for another."""
+
+    def __init__(self, inputs: Sequence[Any]) -> None:
+        self.inputs = inputs
+        self.leaves: dict[str, Any] = {}
+        for position, x in enumerate(inputs):
+            self.leaves |= named_leaves(x, f"input {position}")
+        arrays = {
+            name: np.asarray(x.value if isinstance(x, Tensor) else x)
+            for name, x in self.leaves.items()
+            if isinstance(x, Tensor | Real | list | tuple) or hasattr(x, "__array__")
+        }
+        self.numbers = {
+            name: frozen(array.astype(np.float64))
+            for name, array in arrays.items()
+            if array.dtype.kind in "iuf"
+        }
+
+    def replacing(self, new: dict[str, Any]) -> list[Any]:
+        def rebuild(tree: Any, name: str) -> Any:
+            if name in self.leaves:
+                return new.get(name, tree.copy() if isinstance(tree, np.ndarray) else tree)
+            if isinstance(tree, dict):
+                return {key: rebuild(branch, f"{name}[{key!r}]") for key, branch in tree.items()}
+            branches = [rebuild(branch, f"{name}[{i}]") for i, branch in enumerate(tree)]
+            return getattr(tree, "_make", type(tree))(branches)
+
+        return [rebuild(x, f"input {position}") for position, x in enumerate(self.inputs)]
+
+
+@contextmanager
+def program_of(f: Callable[..., Any], inputs: Sequence[Any]) -> Iterator[Program]:
+    """f as a function of its inputs, and of the parameters that it reaches by itself."""
+    arguments = Arguments(inputs)
+    modules = [m for m in (f, getattr(f, "__self__", None), *inputs) if isinstance(m, Module)]
+    labels = [name for name in arguments.numbers if _is_label(f, arguments, name)]
+    if len(labels) == len(arguments.leaves) == 1 and not modules:
+        labels = []  # a lone input is there to be checked
+    variables = {name: x for name, x in arguments.numbers.items() if name not in labels}
+
+    def call(values: Sequence[Array]) -> tuple[Tensor, list[Tensor]]:
+        leaves = {name: Tensor(x, True) for name, x in zip(variables, values, strict=False)}
+        return as_one_tensor(f(*arguments.replacing(leaves))), list(leaves.values())
+
+    start = next(serial_numbers)
+    out, _ = call(list(variables.values()))
+    parameters = {p: f"parameter {path}" for m in modules for path, p in m.named_parameters()}
+    for tensor in graph_behind(out, start):
+        if tensor.serial < start:
+            parameters.setdefault(tensor, f"parameter {tensor.name or len(parameters)}")
+
+    def run(values: Sequence[Array]) -> tuple[Tensor, list[Tensor]]:
+        for parameter, value in zip(parameters, values[len(variables) :], strict=True):
+            parameter._value, parameter._data = frozen(value), None
+        out, leaves = call(values)
+        return out, [*leaves, *parameters]
+
+    point = [*variables.values(), *[frozen(p.value.astype(np.float64)) for p in parameters]]
+    notes = tuple(f"{name} was held constant: f takes only whole numbers there" for name in labels)
+    with _borrowed(list(parameters)):
+        yield Program(run, [*variables, *parameters.values()], point, notes)
+
+
+def _is_label(f: Callable[..., Any], arguments: Arguments, name: str) -> bool:
+    """Whole numbers are labels, indices or counts if f cannot be differentiated between them."""
+    given, value = arguments.leaves[name], arguments.numbers[name]
+    is_meant_to_vary = isinstance(given, float) or getattr(given, "requires_grad", False)
+    if is_meant_to_vary or (value != np.round(value)).any():
+        return False
+    # The other inputs may be labels too, or f may need them to be Tensors.
+    others = {key: Tensor(x) for key, x in arguments.numbers.items()}
+    fractional = {key: x for key, x in others.items() if (x.value != np.round(x.value)).any()}
+    nudged = {name: Tensor(value + 1e-3, requires_grad=True)}
+    return not any(
+        _is_differentiable(f, arguments.replacing(rest | nudged)) for rest in (fractional, others)
+    )
+
+
+def _is_differentiable(f: Callable[..., Any], inputs: list[Any]) -> bool:
+    try:
+        out = as_one_tensor(f(*inputs))
+        rules = [
+            node.op.rules[i] for node in nodes_behind(out) for i in variables_of(node) if node.op
+        ]
+    except Exception:
+        return False
+    return all(rules) and bool(np.isfinite(out.value).all())
+
+
+@contextmanager
+def _borrowed(tensors: list[Tensor]) -> Iterator[None]:
+    """Use the caller's own Tensors as leaves, and hand them back exactly as they were."""
+    states = [dict(vars(tensor)) for tensor in tensors]
+    try:
+        for tensor in tensors:
+            tensor.op, tensor.inputs, tensor.tags, tensor._grad = None, (), {}, None
+        yield
+    finally:
+        for tensor, state in zip(tensors, states, strict=True):
+            tensor.__dict__ = state

@@ -1,0 +1,67 @@
+"""The answer of a gradient check, and how it reads."""
+
+from dataclasses import dataclass
+from html import escape
+from typing import Literal
+
+import numpy as np
+
+from tinygrad_lr.engine.values import Shape
+
+Status = Literal["pass", "fail", "inconclusive"]
+MOST_NOTES = 6
+RANDOM = "f gives different results for the same inputs. Seed its random numbers inside f"
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """What `gradcheck` found. It is true only on a pass."""
+
+    status: Status
+    reason: str
+    op: str | None = None  # the name of the op at fault, if one is
+    input: int | str | None = None  # a position among the op's inputs, or a name among f's
+    element: tuple[int, ...] | None = None  # the worst element of that input
+    analytic: float | None = None  # its gradient by the rule
+    numeric: float | None = None  # and by finite differences
+    error: float | None = None  # the error bar of `numeric`
+    where: str | None = None
+    hint: str | None = None
+    notes: tuple[str, ...] = ()
+
+    def __bool__(self) -> bool:
+        return self.status == "pass"
+
+    @property
+    def details(self) -> list[tuple[str, str]]:
+        """The labelled lines below the headline."""
+        rows = [("where", self.where)] if self.where else []
+        if self.analytic is not None:
+            rows.append(("gradient given", f"{self.analytic:.9g}"))
+            rows.append(("finite differences", f"{self.numeric:.9g} +/- {self.error:.1g}"))
+        if self.hint:
+            rows.append(("likely slip", self.hint))
+        rows += [("note", note) for note in self.notes[:MOST_NOTES]]
+        if len(self.notes) > MOST_NOTES:
+            rows.append(("note", f"and {len(self.notes) - MOST_NOTES} more, in .notes"))
+        return rows
+
+    def __repr__(self) -> str:
+        width = max((len(label) for label, _ in self.details), default=0)
+        lines = [f"  {label:<{width}}  {text}" for label, text in self.details]
+        return "\n".join([f"{self.status.upper()}: {self.reason}", *lines])
+
+    def _repr_html_(self) -> str:
+        cell = '<td style="text-align: left">{}</td>'.format
+        rows = "".join(f"<tr>{cell(name)}{cell(escape(text))}</tr>" for name, text in self.details)
+        return f"<p><b>{self.status.upper()}</b>: {escape(self.reason)}</p><table>{rows}</table>"
+
+
+def element_at(index: int, shape: Shape) -> tuple[int, ...]:
+    return tuple(int(i) for i in np.unravel_index(index, shape))
+
+
+def name_element(name: str, element: tuple[int, ...]) -> str:
+    if not element:
+        return name
+    return f"element {element[0] if len(element) == 1 else element} of {name}"

@@ -1,0 +1,145 @@
+"""The verdict on one rule, and on all the rules of a graph."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tinygrad_lr.checks.comparison import BrokenRuleError, Call, Comparison, Mismatch
+from tinygrad_lr.checks.differences import Verdict
+from tinygrad_lr.checks.evidence import FAR, GIVEN, NEAR, Evidence, gather, is_faint
+from tinygrad_lr.checks.hints import hint_for_broken_rule, hint_for_mismatch
+from tinygrad_lr.checks.report import Report, Status, element_at, name_element
+from tinygrad_lr.engine.op import Op
+from tinygrad_lr.engine.tensor import Tensor
+from tinygrad_lr.engine.values import Array, frozen
+
+THOROUGH_USES = 20  # later uses of the same op are tried at the given point only
+
+OBSTACLES = {
+    Verdict.KINK: "a kink",
+    Verdict.JUMP: "a jump",
+    Verdict.EDGE: "the edge of the domain",
+    Verdict.UNDEFINED: "no finite value",
+    Verdict.BLURRED: "a slope that rounding hides",
+}
+
+
+def check_nodes(nodes: Sequence[Tensor], rng: np.random.Generator) -> Iterator[Report]:
+    """Check each rule alone, so that no other can hide its fault or share the blame."""
+    uses: Counter[Op] = Counter()
+    for node in nodes:
+        assert node.op is not None
+        uses[node.op] += 1
+        places = [GIVEN, NEAR, FAR] if uses[node.op] <= THOROUGH_USES else [GIVEN]
+        variables, inputs = variables_of(node), inputs_of(node)
+        for position in variables:
+            if inputs[position].size and node.size:
+                call = Call(node.op, inputs, node.settings, position)
+                subject = f"the rule of {node.op.name} for input {position}"
+                report = check_rule(call, variables, places, subject, rng)
+                yield report if report else replace(report, op=node.op.name)
+
+
+def variables_of(node: Tensor) -> list[int]:
+    return [i for i, x in enumerate(node.inputs) if getattr(x, "requires_grad", False)]
+
+
+def inputs_of(node: Tensor) -> list[Array]:
+    """The values that a node's op saw, in float64."""
+    single = np.dtype(np.float32)
+    return [
+        frozen(x.astype(np.float64)) if getattr(x, "dtype", None) is single else x
+        for x in node.input_values
+    ]
+
+
+def check_rule(
+    call: Call,
+    variables: Sequence[int],
+    places: Sequence[str],
+    subject: str,
+    rng: np.random.Generator,
+    *,
+    fused: bool = False,
+) -> Report:
+    """Judge one rule. In a `fused` function, kinks may combine to any value without fault."""
+    try:
+        evidence = gather(call, variables, places, rng)
+    except BrokenRuleError as error:
+        hint = hint_for_broken_rule(call, error, rng)
+        return Report("fail", f"{subject} {error}", input=call.position, hint=hint)
+
+    for place, mismatch in evidence.mismatches:
+        if not is_faint(mismatch, min(evidence.steepest, 1)) and not (fused and mismatch.kinked):
+            report = _describe("fail", f"{subject} is wrong", place, mismatch, rng)
+            return replace(report, hint=hint_for_mismatch(mismatch, rng))
+    for place, mismatch in evidence.mismatches:
+        if place == GIVEN:
+            cause = "it sits on a kink" if mismatch.kinked else "it may only be losing digits"
+            return _describe("inconclusive", f"{subject} is off, but {cause}", place, mismatch, rng)
+
+    if FAR not in places:
+        return Report("pass", f"{subject} is not contradicted")
+    notes = tuple(_notes(evidence, call))
+    if evidence.unverified.size:
+        element = element_at(evidence.unverified[0], call.x.shape)
+        reason = f"{subject} could not be measured at any point that was tried"
+        return Report("inconclusive", reason, input=call.position, element=element, notes=notes)
+    if fused and not evidence.steepest:
+        return Report("inconclusive", f"{subject} is zero, but f never changes enough to test it")
+    return Report("pass", f"{subject} is right", notes=notes)
+
+
+def _notes(evidence: Evidence, call: Call) -> Iterator[str]:
+    for verdict, obstacle in OBSTACLES.items():
+        if (met := np.flatnonzero(evidence.verdicts[0] == verdict)).size:
+            first = name_element(call.label, element_at(met[0], call.x.shape))
+            more = f" and {met.size - 1} more" if met.size > 1 else ""
+            outcome = "" if evidence.unverified.size else ", so it was verified at other points"
+            yield f"{call.op.name} has {obstacle} at {first}{more}{outcome}"
+
+
+def plainest(mismatch: Mismatch, rng: np.random.Generator) -> tuple[Mismatch, str]:
+    """The same mismatch for an upstream gradient of 1, if it shows there: a plain derivative."""
+    call, out = mismatch.call, mismatch.call.forward(mismatch.call.x)
+    try:
+        plain = Comparison(call, out, np.ones(out.shape), rng).narrow_down(
+            np.array([mismatch.index])
+        )
+    except BrokenRuleError:
+        plain = None
+    if plain:
+        return plain, "an upstream gradient of 1"
+    return mismatch, "a random upstream gradient"
+
+
+def _describe(
+    status: Status, reason: str, place: str, mismatch: Mismatch, rng: np.random.Generator
+) -> Report:
+    call = mismatch.call
+    element = element_at(mismatch.index, call.x.shape)
+    report = with_numbers(Report(status, reason), call.label, element, place, mismatch, rng)
+    return replace(report, input=call.position)
+
+
+def with_numbers(
+    report: Report,
+    name: str,
+    element: tuple[int, ...],
+    place: str,
+    mismatch: Mismatch,
+    rng: np.random.Generator,
+) -> Report:
+    """The report, with the element and both numbers filled in."""
+    shown, upstream = plainest(mismatch, rng)
+    value = np.ravel(mismatch.call.x)[mismatch.index]
+    return replace(
+        report,
+        element=element,
+        analytic=float(shown.analytic) + 0.0,
+        numeric=float(shown.numeric),
+        error=float(shown.error),
+        where=f"{name_element(name, element)} = {value:.6g} ({place}, with {upstream})",
+    )

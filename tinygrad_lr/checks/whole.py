@@ -1,0 +1,146 @@
+"""The function as a whole. With every rule right, its gradient is wrong if its graph is cut."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from tinygrad_lr.checks.comparison import ONE_BY_ONE, BrokenRuleError, Call, Comparison, Mismatch
+from tinygrad_lr.checks.differences import Verdict
+from tinygrad_lr.checks.evidence import GIVEN, NEAR, gather
+from tinygrad_lr.checks.program import Program, nodes_behind
+from tinygrad_lr.checks.report import Report, element_at, name_element
+from tinygrad_lr.checks.rules import variables_of, with_numbers
+from tinygrad_lr.engine.backward import backpropagate
+from tinygrad_lr.engine.op import Op
+from tinygrad_lr.engine.values import Array
+
+CUT = (
+    "the graph is cut: part of f depends on this input through detach(), .data, .numpy(), "
+    ".item(), no_grad() or a comparison, where no gradient can follow"
+)
+
+
+class Whole:
+    """A program as a single op, whose one input holds all the variables end to end."""
+
+    def __init__(self, program: Program, rng: np.random.Generator) -> None:
+        self.program, self.rng = program, rng
+        self.starts = [0, *accumulate(x.size for x in program.point)]
+        x = np.concatenate([np.ravel(x) for x in program.point])
+        cuts = sorted(set(self.starts) - {0, x.size})
+        parts = np.split(np.arange(x.size), cuts[:: 1 + len(cuts) // ONE_BY_ONE])
+        op = Op("f", lambda x: program.run(self._split(x))[0].value, self._gradient)
+        self.call = Call(op, [x], {}, 0, parts)
+
+    def check(self) -> Report:
+        out = self.call.forward(self.call.x)
+        try:
+            gradient = self.call.gradient(np.ones(out.shape), out)
+            for role, values in {
+                "an input": self.call.x,
+                "f": out,
+                "the gradient": gradient,
+            }.items():
+                if not np.isfinite(values).all():
+                    return self._not_finite(role)
+            evidence = gather(self.call, [0], [GIVEN, NEAR], self.rng)
+        except BrokenRuleError as error:
+            return Report("fail", f"the backward pass of f {error}")
+
+        for place, mismatch in evidence.mismatches:
+            if self._is_cut(mismatch):
+                report = Report("fail", "every rule is right, but the gradient is not", hint=CUT)
+                return self._located(report, place, mismatch)
+        for place, mismatch in evidence.mismatches:
+            if place == GIVEN and not mismatch.kinked:
+                reason = "each rule is right alone, but the gradient is off: by rounding inside f, "
+                reason += "by kinks that cancel, or by an op that keeps state between calls"
+                return self._located(Report("inconclusive", reason), place, mismatch)
+
+        if self.program.is_gradient:  # it may well be constant, or hold constants that move
+            return Report("pass", "first and second derivatives are right")
+        if not evidence.steepest and not nodes_behind(self.program.run(self.program.point)[0]):
+            return Report("inconclusive", "f does not depend on its inputs: nothing was tested")
+        hidden = np.flatnonzero(~evidence.ever(Verdict.RIGHT))
+        if hidden.size and self._constants_move(hidden):
+            hidden = np.intersect1d(hidden, evidence.unverified) if evidence.steepest else hidden
+            if hidden.size:
+                reason = f"the gradient for {name_element(*self._place(hidden[0]))} cannot be "
+                return Report("inconclusive", reason + "measured, and may be wrong", hint=CUT)
+        if evidence.unverified.size:
+            element = name_element(*self._place(evidence.unverified[0]))
+            note = f"rounding hides f's own slope at {element}; that rests on each op being right"
+            return Report("pass", "every rule is right", notes=(note,))
+        return Report("pass", "every rule is right, and so is the gradient as a whole")
+
+    def _split(self, x: Array) -> list[Array]:
+        pieces = zip(pairwise(self.starts), self.program.point, strict=True)
+        return [x[start:end].reshape(like.shape) for (start, end), like in pieces]
+
+    def _gradient(self, upstream: Array, _: Array, x: Array) -> Array:
+        out, leaves = self.program.run(self._split(x))
+        found = backpropagate(out, upstream)
+        return np.concatenate([np.ravel(found.get(leaf, np.zeros(leaf.shape))) for leaf in leaves])
+
+    def _place(self, index: int) -> tuple[str, tuple[int, ...]]:
+        i = int(np.searchsorted(self.starts, index, side="right")) - 1
+        shape = self.program.point[i].shape
+        return self.program.names[i], element_at(index - self.starts[i], shape)
+
+    def _located(self, report: Report, place: str, mismatch: Mismatch) -> Report:
+        name, element = self._place(mismatch.index)
+        return with_numbers(replace(report, input=name), name, element, place, mismatch, self.rng)
+
+    def _not_finite(self, role: str) -> Report:
+        reason = f"{role} is NaN or infinite at the given point; tg.diagnose can trace why"
+        return Report("inconclusive", reason)
+
+    def _is_cut(self, mismatch: Mismatch) -> bool:
+        """Whether f's slope differs from that of its recorded graph, which rounds just as f does."""
+        x = mismatch.call.x
+        replay = self._replay(self._split(x))
+        call = replace(mismatch.call, op=Op("f", lambda x: replay(self._split(x)), self._gradient))
+        comparison = Comparison(call, call.forward(x), mismatch.upstream, self.rng)
+        slopes = comparison.measure([np.array([mismatch.index])])
+        length = comparison.direction[mismatch.index]
+        gap = abs(slopes.value[0] / length - mismatch.numeric)
+        fits_graph = slopes.verdict[0] in (Verdict.RIGHT, Verdict.FLAT)
+        return fits_graph and bool(gap > slopes.error[0] / abs(length) + mismatch.error)
+
+    def _replay(self, point: Sequence[Array]) -> Callable[[Sequence[Array]], Array]:
+        """The graph recorded at `point`, as a function in which its constants stay constant."""
+        out, leaves = self.program.run(point)
+        nodes = nodes_behind(out)
+
+        def replay(values: Sequence[Array]) -> Array:
+            known = dict(zip(leaves, values, strict=True))
+            for node in nodes:
+                assert node.op is not None
+                inputs = list(node.input_values)
+                for i in variables_of(node):
+                    inputs[i] = known.get(node.inputs[i], inputs[i])
+                known[node] = node.op.forward(*inputs, **node.settings)
+            return known.get(out, out.value)
+
+        return replay
+
+    def _constants_move(self, elements: Array) -> bool:
+        """Whether a number that the graph takes for a constant depends on these elements."""
+
+        def constants(x: Array) -> list[Array]:
+            nodes = nodes_behind(self.program.run(self._split(x))[0])
+            return [
+                value
+                for node in nodes
+                for source, value in zip(node.inputs, node.input_values, strict=True)
+                if not getattr(source, "requires_grad", False) and np.result_type(value).kind != "b"
+            ]
+
+        nudged = self.call.x.copy()
+        nudged[elements] -= 1e-9 * np.where(nudged[elements] == 0, -1, nudged[elements])
+        if not np.isfinite(self.call.forward(nudged)).all():
+            return False
+        before, after = constants(self.call.x), constants(nudged)
+        return len(before) != len(after) or not all(map(np.array_equal, before, after))
