@@ -20,6 +20,7 @@ _DATE = re.compile(
     rf"|\d\d?[-. ]+{_MONTH}[-, ]+\d\d(\d\d)?|{_MONTH} \d\d?,? \d{{4}})([ t]\d.*)?",
     re.IGNORECASE,
 )
+_NUMBER_AND_UNIT = r"^[+-]?[\d.,]+ ?([^\d.,]+)$"
 _ID_WORDS = {"id", "uuid", "identifier"}
 _SERIAL_WORDS = {"no", "nr", "num", "number", "#", "code", "key"}
 _SERIAL_NAMES = re.compile(
@@ -103,15 +104,15 @@ def why_unwise(column: Column) -> str:
     """Why the column is no feature unless the user asks for it; empty if it is one."""
     values = column.values.dropna()
     words = re.findall(r"[^\W_]+|#", key(re.sub("(?<=[a-z])(?=[A-Z])", " ", column.name))) or [""]
-    if len(values) * 2 < len(column.values):
+    empty = column.cells == "" if column.fault else column.values.isna()
+    if empty.mean() > 0.5:
         return "most of its cells are empty"
     if values.nunique() == 1 and not column.fault:
         return "it is constant"
     if words[-1] in _ID_WORDS and values.nunique() > 2:
         return "it is named like an identifier"
     if not column.is_numeric:
-        unrepeated = (~values.duplicated(keep=False)).sum()
-        return "it holds names or identifiers: few repeat" if unrepeated * 2 > len(values) else ""
+        return _why_not_categories(values)
     if (values % 1 != 0).any():
         return ""
     if "date" in words and values.min() > 20_000:  # days since 1900, as spreadsheets count them
@@ -120,6 +121,14 @@ def why_unwise(column: Column) -> str:
     if serial_name and values.nunique() >= 0.9 * len(values):
         return "it is named like an identifier, and its numbers hardly repeat"
     return ""
+
+
+def _why_not_categories(texts: pd.Series[str]) -> str:
+    units = texts.drop_duplicates().str.extract(_NUMBER_AND_UNIT, expand=False)
+    if len(units) > 5 and units.notna().all() and units.nunique() == 1:
+        return f"its numbers carry a unit, as in {quoted(texts.iloc[0])}; remove the unit"
+    unrepeated = ~texts.duplicated(keep=False)
+    return "its texts hardly repeat, like names or identifiers" if unrepeated.mean() > 0.5 else ""
 
 
 def counts_rows(column: Column) -> bool:

@@ -140,7 +140,7 @@ def _choose_features(
         if column.fault:
             raise ValueError(
                 f"{column.fault}. Correct the cell or empty it. If the column holds categories, "
-                f"give --categorical {quoted(column.name)}"
+                f"give --categorical {quoted(column.name)}; to leave it out, use --features"
             )
     return used, left_out
 

@@ -13,6 +13,9 @@ from tinygrad_lr.data.numerals import DecimalMark, read_numbers
 from tinygrad_lr.data.text import NO_TEXT, key, keys, listed, quoted
 from tinygrad_lr.engine.values import Array
 
+# How a column that was boolean in a DataFrame, and so a number to the model, arrives in a file.
+_BOOLEANS = {"True": "1", "TRUE": "1", "true": "1", "False": "0", "FALSE": "0", "false": "0"}
+
 
 @dataclass(frozen=True)
 class Encoding:
@@ -43,7 +46,7 @@ class Encoding:
                 lambda text: f"column {name}: {quoted(text)} is none of {known}"
             )
         else:
-            numbers = read_numbers(cells, decimal)
+            numbers = read_numbers(cells.replace(_BOOLEANS), decimal)
             values, faults = numbers["value"], number_faults(cells, numbers, self.unit)
         reasons = pd.Series(f"column {name} has no value", cells.index[values.isna()], dtype=object)
         return values, faults.astype(object).combine_first(reasons)
@@ -63,6 +66,10 @@ class Layout:
     encodings: list[Encoding]
     target: str
     positions: list[str]  # if columns go by position, the names of all of them; otherwise empty
+
+    @property
+    def columns(self) -> list[str]:
+        return [encoding.name for encoding in self.encodings]
 
     @property
     def features(self) -> list[str]:
@@ -85,6 +92,7 @@ class Layout:
                 )
                 and all(isinstance(text, str) for text in texts)
                 and layout.features == features
+                and set(layout.columns) <= set(layout.positions or layout.columns)
             )
         except (TypeError, KeyError):
             sound = False

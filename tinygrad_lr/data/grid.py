@@ -2,10 +2,13 @@
 
 import csv
 import io
+import math
+import re
 import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +16,7 @@ from typing import Any, NamedTuple
 import charset_normalizer
 import pandas as pd
 
-from tinygrad_lr.data.numerals import TWO_READINGS, is_number
+from tinygrad_lr.data.numerals import MARKS, TWO_READINGS, is_number
 from tinygrad_lr.data.text import key, listed, quoted, suggestion, visible
 
 MAX_BYTES = 250_000_000
@@ -22,6 +25,24 @@ MAX_ROWS = 2_000_000
 MAX_COLUMNS = 1_000
 MAX_CELLS = 25_000_000
 TOP_ROWS = 100  # the separator, the sheet and the header are told from these
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    """What the user may say about a file. Whatever is None is told from the file itself."""
+
+    sheet: str | None = None
+    separator: str | None = None
+    header_row: int | None = None  # 0: there is no header
+    decimal: str | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, *MARKS):
+            raise ValueError(f'--decimal must be "." or ",", not {self.decimal!r}')
+        if self.separator is not None and not re.fullmatch(r"[\t !#-~]", self.separator):
+            raise ValueError(f"--separator must be one ASCII character, not {self.separator!r}")
 
 
 class Grid(NamedTuple):
@@ -32,21 +53,31 @@ class Grid(NamedTuple):
     separator: str  # empty for a workbook
 
 
-def read_grid(path: Path, names: Sequence[str], sheet: str | None, separator: str | None) -> Grid:
+def read_grid(path: Path, names: Sequence[str], options: FileOptions) -> Grid:
     """Read a file in which columns called `names` are expected."""
     _within(path.stat().st_size, MAX_BYTES, "bytes")
     with path.open("rb") as file:
         data = file.read(MAX_BYTES + 1)  # a pipe does not tell its size beforehand
     _within(len(data), MAX_BYTES, "bytes")
     if data.startswith(b"PK\x03\x04"):
-        cells = _read_workbook(data, names, sheet)
+        cells = _read_workbook(data, names, options.sheet)
         widths, separator = [cells.shape[1]] * len(cells), ""
     else:
-        decoded = charset_normalizer.from_bytes(data).best()
+        # Judged by how wordlike it looks, a table of −1 and € is no UTF-8. So judge next to none.
+        decoded = charset_normalizer.from_bytes(
+            data,
+            cp_isolation=[options.encoding] if options.encoding else ENCODINGS,
+            steps=1,
+            chunk_size=1,
+            threshold=math.inf,
+        ).best()
         if decoded is None or data.startswith(b"\xd0\xcf\x11\xe0"):  # the mark of old .xls files
-            raise ValueError("the file is neither text nor xlsx. Save it as CSV (UTF-8) or xlsx")
+            raise ValueError(
+                f"the file is neither xlsx nor text in {options.encoding or 'Unicode or Windows-1252'}. "
+                "Save it as xlsx or CSV (UTF-8), or name its --encoding"
+            )
         text = visible(str(decoded)).replace("\r\n", "\n").replace("\r", "\n")
-        separator = separator or _likeliest_separator(text, names)
+        separator = options.separator or _likeliest_separator(text, names)
         cells, widths = _read_text(text, separator)
     cells.index, cells.columns = pd.RangeIndex(len(cells)) + 1, pd.RangeIndex(cells.shape[1]) + 1
     return Grid(cells, pd.Series(widths, index=cells.index, dtype=int), separator)
@@ -138,7 +169,8 @@ def _read_workbook(data: bytes, names: Sequence[str], sheet: str | None) -> pd.D
         raise
     except Exception as error:  # a damaged archive fails in many ways, each of its own type
         raise ValueError(f"the file is damaged, or is no xlsx workbook ({error!r})") from None
-    return pd.DataFrame(rows, dtype=object).fillna("")
+    width = max(map(len, rows), default=0)
+    return pd.DataFrame([row + [""] * (width - len(row)) for row in rows], dtype=object)
 
 
 def _choose_sheet(sheets: Sequence[Any], names: Sequence[str], chosen: str | None) -> Any:

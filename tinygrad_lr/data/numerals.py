@@ -18,7 +18,7 @@ TWO_READINGS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is about one, 
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
 _PLAIN = re.compile(rf"(?!{TWO_READINGS.pattern}$)[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+){_EXPONENT}")
 _UNIT = re.compile(r" ?([%$€£¥₹]) ?")
-_TYPOGRAPHY = str.maketrans("−–\xa0\u202f\u2009'’", "--     ")
+_TYPOGRAPHY = str.maketrans("−–－．\xa0\u202f\u2009'’", "---.     ")
 _GRAMMAR = {
     mark: re.compile(
         rf"[+-]?(?=[{mark}]?\d)(?:\d*|[1-9]\d{{0,2}}(?:[{other} ]\d{{3}})+)"

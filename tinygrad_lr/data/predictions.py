@@ -44,7 +44,7 @@ def predict_table(model: Any, layout: Layout, table: Table) -> pd.DataFrame:
 
 
 def _column_numbers(layout: Layout, table: Table) -> list[int]:
-    names = [encoding.name for encoding in layout.encodings]
+    names = layout.columns
     if not layout.positions:
         return [table.find(name) for name in names]
     arrangements = (

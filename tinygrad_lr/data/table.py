@@ -10,28 +10,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from tinygrad_lr.data.grid import TOP_ROWS, names_in, read_grid, usual
-from tinygrad_lr.data.numerals import MARKS, DecimalMark, is_number, marks_shown, parse
+from tinygrad_lr.data.grid import TOP_ROWS, FileOptions, names_in, read_grid, usual
+from tinygrad_lr.data.numerals import DecimalMark, is_number, marks_shown, parse
 from tinygrad_lr.data.text import NO_NUMBER, key, listed, one_line, quoted, rows_named, suggestion
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?")
 _SAY_WHERE = "--header-row N says which row holds the names, and --header-row 0 that none does"
-
-
-@dataclass(frozen=True)
-class FileOptions:
-    """What the user may say about a file. Whatever is None is told from the file itself."""
-
-    sheet: str | None = None
-    separator: str | None = None
-    header_row: int | None = None  # 0: there is no header
-    decimal: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.decimal not in (None, *MARKS):
-            raise ValueError(f'--decimal must be "." or ",", not {self.decimal!r}')
-        if self.separator is not None and not re.fullmatch(r"[\t !#-~]", self.separator):
-            raise ValueError(f"--separator must be one ASCII character, not {self.separator!r}")
 
 
 @dataclass(frozen=True)
@@ -75,6 +59,7 @@ class Table:
         raise ValueError(
             f"there is no column {quoted(name)}.{suggestion(name, names)} "
             f"The columns are {listed(names, most=30)}"
+            + ("" if name.isascii() else ". If their letters look wrong, give the --encoding")
         )
 
     def choose(self, typed: str) -> int:
@@ -91,7 +76,7 @@ def numbered(number: int) -> str:
 
 def read_table(path: Path, names: Sequence[str], options: FileOptions) -> Table:
     """Read the table in a file. The `names` expected in it help to find its sheet and header."""
-    cells, widths, separator = read_grid(path, names, options.sheet, options.separator)
+    cells, widths, separator = read_grid(path, names, options)
     filled = cells != ""
     rows = cells.index[filled.any(axis=1)]
     if rows.empty:
@@ -111,7 +96,7 @@ def read_table(path: Path, names: Sequence[str], options: FileOptions) -> Table:
     if has_header:
         columns = [n for n in columns if header[n] or filled.loc[rows, n].any()]
     if len(columns) == 1:  # here a blank row is a missing value, and must keep its place
-        rows = pd.RangeIndex(rows[0], rows[-1] + 1)
+        rows = pd.RangeIndex(first + has_header, rows[-1] + 1)
     cells = cells.loc[rows, columns]
 
     notes = []
@@ -137,7 +122,10 @@ def _start(top: pd.DataFrame, names: Sequence[str], header_row: int | None) -> t
     width = usual(counts.tolist())
     found = top[counts * 2 >= width].apply(lambda row: names_in(row.tolist(), names), axis=1)
     if header_row is None and found.any():
-        return found.index[found.argmax()], True
+        return found.index[found == found.max()][0], True
+    full = top.index[counts >= width][0]
+    if header_row is None and _is_header(top.loc[full:]):
+        return full, True
     first = top.index[counts * 2 > width][0]  # a title fills few of the columns
     return first, header_row is None and _is_header(top.loc[first:])
 

@@ -1,0 +1,159 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+
+import tinygrad_lr as tg
+from tests.cli.running import run
+from tests.data.tables import dataset, with_labels, write
+from tinygrad_lr.cli import fit_files
+
+ROOT = Path(__file__).parents[2]
+HOURS = ROOT / "examples" / "hours.csv"
+PENGUINS = ROOT / "tinygrad_lr" / "data" / "penguins.csv"
+
+
+@pytest.fixture
+def fit(capsys, tmp_path):
+    def fit(file, options, status=0):
+        return run(capsys, "fit", file, "--out", tmp_path, *options.split(), status=status)
+
+    return fit
+
+
+@pytest.fixture
+def summary(fit):
+    return lambda file, options: json.loads(fit(file, f"{options} --json").out)
+
+
+def test_the_report_and_the_files(fit, tmp_path):
+    printed = fit(HOURS, "--target Passed")
+    table = pd.read_csv(HOURS)
+    expected = sm.Logit(table.passed == "yes", sm.add_constant(table.hours)).fit(disp=0)
+    row = next(line.split() for line in printed.out.splitlines() if line.startswith("hours"))
+    slope = expected.params.hours
+    assert [*map(float, row[1:])] == pytest.approx([slope, expected.bse.hours, np.exp(slope)], 1e-4)
+    assert "On the 24 training rows" in printed.out
+    assert "epoch" in printed.err
+    for name, start in [("loss.png", b"\x89PNG"), ("boundary.png", b"\x89PNG")]:
+        assert (tmp_path / name).read_bytes().startswith(start)
+    assert "<svg" in (tmp_path / "graph.svg").read_text("utf-8")
+    assert "<script" in (tmp_path / "steps.html").read_text("utf-8")
+    assert tg.load(tmp_path / "model.json").predict([[1], [9]]).tolist() == ["no", "yes"]
+
+
+def test_spector_and_mazzeo_match_statsmodels(summary, tmp_path):
+    data = sm.datasets.spector.load_pandas()
+    data.data.to_excel(tmp_path / "spector.xlsx")  # with its index, as a column without a name
+    found = summary(tmp_path / "spector.xlsx", "--target grade --solver newton")
+    expected = sm.Logit(data.endog, sm.add_constant(data.exog)).fit(disp=0)
+    assert {"const": found["intercept"], **found["coefficients"]} == pytest.approx(
+        dict(expected.params), abs=1e-6
+    )
+    assert {
+        "const": found["intercept_standard_error"],
+        **found["standard_errors"],
+    } == pytest.approx(dict(expected.bse), abs=1e-6)
+    assert found["loss"] == pytest.approx(-expected.llf / 32)
+    assert found["training"]["confusion_matrix"] == expected.pred_table().tolist()
+    assert (found["rows"], found["accuracy"]) == (32, 26 / 32)
+
+
+def test_penguins_with_text_and_gaps_match_statsmodels(summary):
+    found = summary(PENGUINS, "--target sex --features species,body_mass_g --positive female")
+    table = pd.read_csv(PENGUINS).dropna().assign(female=lambda t: (t.sex == "female") * 1)
+    expected = smf.logit("female ~ species + body_mass_g", table).fit(disp=0)
+    assert list(found["coefficients"]) == ["species=Chinstrap", "species=Gentoo", "body_mass_g"]
+    assert list(found["coefficients"].values()) == pytest.approx(list(expected.params[1:]), 1e-3)
+    assert list(found["standard_errors"].values()) == pytest.approx(list(expected.bse[1:]), 1e-3)
+    assert (found["rows"], sum(map(len, found["rows_left_out"].values()))) == (333, 11)
+
+
+def test_odds_ratios_of_three_classes_match_statsmodels(summary):
+    found = summary(PENGUINS, "--target species --features bill_length_mm --solver newton")
+    table = pd.read_csv(PENGUINS).dropna(subset="bill_length_mm")
+    expected = sm.MNLogit(table.species, sm.add_constant(table.bill_length_mm)).fit(disp=0)
+    ratios = list(found["odds_ratios"]["bill_length_mm"].values())
+    assert ratios == pytest.approx([1, *np.exp(expected.params.loc["bill_length_mm"])])
+
+
+def test_test_rows_do_not_touch_the_model(summary, tmp_path):
+    options = "--target passed --test-size 0.25 --weight-decay 0.5"  # a penalty depends on scaling
+    before = summary(HOURS, options)
+    table = pd.read_csv(HOURS)
+    _, test = dataset(tmp_path, HOURS.read_text()).split(0.25, seed=0)
+    table.loc[test.X.index - 2, "hours"] = 1000
+    after = summary(write(tmp_path, table.to_csv(index=False)), options)
+    assert after["coefficients"] == before["coefficients"]
+    assert after["training"] == before["training"]
+    assert after["measured_on"] == "test"
+    assert after["loss"] == after["test"]["loss"] > before["loss"]
+    assert after["standard_errors"] is None
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("--model perceptron --epochs 3", "did not converge"),
+        ("--model mlp --hidden 3 --epochs 5 --test-size 0.3", "test rows"),
+    ],
+)
+def test_the_other_models(fit, options, expected):
+    report = fit(HOURS, f"--target passed {options}").out
+    assert expected in report
+    assert "odds ratio" not in report
+
+
+def test_troubles_are_said_in_words_and_names_stay_text(fit, tmp_path):
+    x = [0.001, 0.002, 0.001, 0.002]
+    file = write(tmp_path, with_labels(**{"[/bold]\x1b[2J": x, "$\\copy$": x, "same": [1] * 4}))
+    report = fit(file, "--target passed").out
+    for words in ("separable", "duplicate", "not 'same': it is constant", "[/bold][2J", "$\\copy$"):
+        assert words in report
+    assert "\x1b" not in report
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--target pased", "Did you mean 'passed'?"),
+        ("--target passed --hidden 4", "--hidden does not apply to --model logistic"),
+        ("--target passed --model mlp --hidden x", "--hidden must be"),
+        ("--target passed --solver rule", "'sgd' or 'newton'"),
+        ("--target passed --decimal x", "--decimal must be"),
+    ],
+)
+def test_a_mistake_gets_a_message_and_writes_nothing(fit, tmp_path, options, message):
+    printed = fit(HOURS, f"{options} --json", status=2)
+    assert message in printed.err
+    assert not printed.out
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", fit_files.NAMES)
+def test_an_input_inside_the_folder_is_never_overwritten(fit, tmp_path, name):
+    file = write(tmp_path, HOURS.read_bytes(), name)
+    assert "overwrite the input" in fit(file, "--target passed", status=2).err
+    assert file.read_bytes() == HOURS.read_bytes()
+
+
+def test_a_later_fit_replaces_all_of_an_earlier_one_or_nothing(fit, tmp_path, monkeypatch):
+    def files():
+        return {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+
+    def press_ctrl_c(*_):
+        raise KeyboardInterrupt
+
+    fit(HOURS, "--target passed")
+    earlier = files()
+    with monkeypatch.context() as patch:
+        patch.setattr(fit_files, "replay", press_ctrl_c)
+        fit(PENGUINS, "--target sex", status=130)
+    assert files() == earlier
+    fit(PENGUINS, "--target sex")
+    assert files().keys() == earlier.keys() - {"boundary.png"}
+    assert files()["model.json"] != earlier["model.json"]

@@ -1,0 +1,40 @@
+"""Made-up tables for the tests of reading."""
+
+import io
+
+import openpyxl
+
+from tinygrad_lr.data.dataset import build_dataset
+from tinygrad_lr.data.grid import FileOptions
+from tinygrad_lr.data.table import read_table
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    file = io.BytesIO()
+    book.save(file)
+    return file.getvalue()
+
+
+def write(folder, content, name="table.csv"):
+    path = folder / name
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def dataset(folder, content, target="passed", options=None, **choices):
+    table = read_table(write(folder, content), [target], FileOptions(**options or {}))
+    return build_dataset(table, target, **choices)
+
+
+def with_labels(**columns):
+    """A TSV file of these columns, and a column `passed` that alternates no and yes."""
+    rows = [
+        [*row, ("no", "yes")[i % 2]] for i, row in enumerate(zip(*columns.values(), strict=True))
+    ]
+    return "\n".join("\t".join(map(str, row)) for row in [[*columns, "passed"], *rows])

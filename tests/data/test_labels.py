@@ -1,0 +1,74 @@
+import pytest
+
+from tests.data.tables import dataset
+
+
+def read(folder, labels, **choices):
+    rows = [f"{i * i}\t{label}" for i, label in enumerate(labels.split("|"))]
+    return dataset(folder, "\n".join(["x\tpassed", *rows]), **choices)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        "yes|No|YES|no",
+        "Y|n|yes|NO",
+        "TRUE|false|True|False",
+        "1|0|1.0|0,0",
+        "+1|-1|1|−1",
+        "10|2|10|2",
+        "+|-|+|-",
+        "pass|fail|Pass|fail",
+        "passed|withdrew|passed|withdrew",
+        "enrolled|not enrolled|enrolled|not enrolled",
+        "healthy|unhealthy|healthy|unhealthy",
+        "spam|ham|spam|ham",
+    ],
+)
+def test_the_positive_class_is_the_one_that_people_mean(tmp_path, labels):
+    data = read(tmp_path, labels)
+    assert len(data.classes) == 2
+    assert (data.examples.y == data.classes[1]).tolist() == [True, False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("labels", "positive", "classes"),
+    [
+        ("yes|no|yes|no", "NO", ["yes", "no"]),
+        ("+1|-1|+1|-1", "-1", ["1", "-1"]),
+        ("1|-1|1|-1", "+1", ["-1", "1"]),
+        ("TRUE|FALSE|TRUE|FALSE", "false", ["TRUE", "FALSE"]),
+        ("a|b|c|a", "a", ["not a", "a"]),
+    ],
+)
+def test_positive_names_a_class(tmp_path, labels, positive, classes):
+    assert read(tmp_path, labels, positive=positive).classes == classes
+
+
+def test_three_numbers_stay_three_classes(tmp_path):
+    assert read(tmp_path, "1|0|-1|1|0|-1").classes == ["-1", "0", "1"]
+
+
+def test_rows_without_a_label_are_counted(tmp_path):
+    data = read(tmp_path, "yes||NA|no")
+    assert data.rows_left_out == {"no value in 'passed' (written 'NA')": [3, 4]}
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        ("yes|YES|", "holds only"),
+        ("yes|no|yse|yes|no", "row 4, .* 'yse'. Did you mean 'yes'"),
+        ("0|1|1|0|2", "row 6, .* no other row has the label '2'"),
+        ("61|75|80|92|55|75", "amounts or names"),
+        ("|".join(map(str, [*range(51)] * 2)), "51 different values"),
+    ],
+)
+def test_a_target_that_holds_no_classes_is_refused(tmp_path, labels, message):
+    with pytest.raises(ValueError, match=message):
+        read(tmp_path, labels)
+
+
+def test_a_mistyped_positive_gets_a_suggestion(tmp_path):
+    with pytest.raises(ValueError, match="Did you mean 'pass'"):
+        read(tmp_path, "pass|fail", positive="pas")

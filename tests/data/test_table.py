@@ -1,0 +1,175 @@
+"""However a table was saved, it gives the same features and labels, or a message."""
+
+import io
+import zipfile
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.data.tables import dataset, workbook
+from tinygrad_lr.data import grid
+
+CLEAN = "hours,group,passed\n1.5,red,no\n2,blue,yes\n3.25,red,yes\n1200,blue,no\n"
+ROWS = [["hours", "group", "passed"], [1.5, "red", "no"], [2, "blue", "yes"]]
+ROWS += [[3.25, "red", "yes"], [1200, "blue", "no"]]
+SEMICOLONS = CLEAN.replace(",", ";")
+
+SAME_TABLE = {
+    "clean": CLEAN,
+    "semicolons": SEMICOLONS,
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "spaces": CLEAN.replace(",", "   "),
+    "padded": CLEAN.replace(",", " , "),
+    "quoted": CLEAN.replace("red", '"red"').replace("1.5", '"1,5"'),
+    "decimal commas": SEMICOLONS.replace(".", ",").replace("1200", "1.200"),
+    "windows": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "cp1252": ("Résultats de l'été\n" + CLEAN).encode("cp1252"),
+    "title": "\nResults, spring term\n\n" + CLEAN,
+    "export details": "By,Ann,\nTerm,2,\n" + CLEAN,
+    "separator line": "sep=;\n" + SEMICOLONS,
+    "blank rows": CLEAN.replace("\n", "\n\n  \n,,\n"),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "names in capitals": CLEAN.replace("hours,group,passed", " HOURS ,Group,Passed "),
+    "cells in capitals": CLEAN.replace("2,blue,yes", "2,BLUE,YES").replace("red,no", "Red.,No"),
+    "units row": CLEAN.replace("passed\n", "passed\n(h),,\n"),
+    "total row": CLEAN + "Total,,2\n",
+    "footnote": CLEAN + "\nSource: made up\n",
+    "xlsx": workbook(Data=ROWS),
+    "xlsx with notes": workbook(Notes=[["Read me"]], Data=ROWS, Empty=[]),
+    "xlsx offset": workbook(Data=[["Title"], [], *([None, *row] for row in ROWS)]),
+}
+
+
+def assert_is_the_clean_table(data):
+    assert data.examples.X.to_numpy().tolist() == [[1.5, 1], [2, 0], [3.25, 1], [1200, 0]]
+    assert data.examples.y.tolist() == ["no", "yes", "yes", "no"]
+
+
+@pytest.mark.parametrize("form", SAME_TABLE)
+def test_every_form_gives_the_clean_table(tmp_path, form):
+    assert_is_the_clean_table(dataset(tmp_path, SAME_TABLE[form]))
+
+
+@pytest.mark.parametrize("form", ["clean", "decimal commas", "spaces", "title", "xlsx offset"])
+def test_the_header_is_found_without_knowing_a_name(tmp_path, form):
+    assert_is_the_clean_table(dataset(tmp_path, SAME_TABLE[form], str(3 + ("offset" in form))))
+
+
+@pytest.mark.parametrize("form", ["clean", "decimal commas", "spaces"])
+def test_without_a_header_the_first_row_is_data(tmp_path, form):
+    data = dataset(tmp_path, SAME_TABLE[form].split("\n", 1)[1], target="3")
+    assert_is_the_clean_table(data)
+    assert data.layout.features == ["column 1", "column 2=red"]
+
+
+@pytest.mark.parametrize("header", ["hours,2024,passed", "0,1,2"])
+def test_a_row_that_may_be_header_or_data_is_not_guessed(tmp_path, header):
+    text = f"{header}\n1,5,0\n2,3,1\n4,4,0\n"
+    with pytest.raises(ValueError, match=r"row 1 .* may be the header or data\. --header-row"):
+        dataset(tmp_path, text, target="3")
+    assert dataset(tmp_path, text, "3", {"header_row": 1}).examples.X.index.tolist() == [2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding", "options"),
+    [("Größe", "cp1252", {}), ("año", "cp1252", {}), ("výška ř", "cp1250", {"encoding": "cp1250"})],
+)
+def test_names_survive_their_encoding(tmp_path, name, encoding, options):
+    content = CLEAN.replace("hours", name).encode(encoding)
+    assert dataset(tmp_path, content, options=options).layout.columns[0] == name
+
+
+def test_utf8_with_few_letters_is_not_taken_for_a_code_page(tmp_path):
+    data = dataset(tmp_path, "x,passed\n−6.413,1\n3.2,0\n")
+    assert data.examples.X["x"].tolist() == [-6.413, 3.2]
+
+
+def test_a_name_garbled_by_another_encoding_points_to_the_option(tmp_path):
+    content = CLEAN.replace("passed", "сдал").encode("cp1251")
+    with pytest.raises(ValueError, match="--encoding"):
+        dataset(tmp_path, content, "сдал")
+    assert_is_the_clean_table(dataset(tmp_path, content, "сдал", {"encoding": "windows-1251"}))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "empty"),
+        (" \n,,\n", "empty"),
+        ("hours,passed\n", "no rows below its header"),
+        (CLEAN.replace("passed", "pased"), "no column 'passed'. Did you mean 'pased'"),
+        (CLEAN.split("\n", 1)[1], "seems to have no header"),
+        (CLEAN.replace("3.25", "3,25"), "more cells than columns in row 4"),
+        (CLEAN.replace("group", "Hours"), "columns 1, 2 are all called 'hours'"),
+        (CLEAN.replace("2,blue", '2,"blue'), 'row 3 has a stray "'),
+        (CLEAN.replace("blue", '"blue'), 'row 3 has a stray "'),
+        (b"\xd0\xcf\x11\xe0" + bytes(500), "neither xlsx nor text"),
+        (workbook(Data=ROWS)[:900], "damaged"),
+        (workbook(A=ROWS, B=ROWS), "sheets 'A', 'B', each has .* --sheet"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "bytes",
+)
+def test_what_cannot_be_read_gets_its_cause(tmp_path, content, message):
+    with pytest.raises(ValueError, match=message):
+        dataset(tmp_path, content)
+
+
+def test_a_sheet_is_chosen_by_name(tmp_path):
+    book = workbook(Old=ROWS[:3], New=ROWS)
+    assert_is_the_clean_table(dataset(tmp_path, book, options={"sheet": "new"}))
+    with pytest.raises(ValueError, match="Did you mean 'New'"):
+        dataset(tmp_path, book, options={"sheet": "Neww"})
+
+
+def test_a_short_row_is_pointed_out(tmp_path):
+    data = dataset(tmp_path, "passed,a,b\nno,1,2\nyes,3\nno,4,5\n", features=["a"])
+    assert "unusual in row 3" in data.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("limit", "value"), [("MAX_BYTES", 60), ("MAX_ROWS", 4), ("MAX_COLUMNS", 2), ("MAX_CELLS", 14)]
+)
+@pytest.mark.parametrize("form", ["clean", "xlsx"])
+def test_each_limit_is_enforced(tmp_path, monkeypatch, limit, value, form):
+    monkeypatch.setattr(grid, limit, value)
+    with pytest.raises(ValueError, match=f"the limit is {value} "):
+        dataset(tmp_path, SAME_TABLE[form])
+
+
+def test_a_small_workbook_that_unpacks_to_a_huge_one_is_refused(tmp_path):
+    file = io.BytesIO(workbook(Data=ROWS))
+    with (
+        zipfile.ZipFile(file, "a", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        archive.open("xl/padding.xml", "w") as part,
+    ):
+        for _ in range(151):
+            part.write(bytes(1_000_000))
+    with pytest.raises(ValueError, match="once unpacked"):
+        dataset(tmp_path, file.getvalue())
+
+
+def test_one_far_off_cell_does_not_become_a_huge_grid(tmp_path):
+    with pytest.raises(ValueError, match="too large"):
+        dataset(tmp_path, workbook(Data=[*ROWS, *[[]] * 30_000, {1000: "x"}]))
+
+
+PIECES = [*',,,;\t\n\n\n"\r ', "1", "2.5", "1,234", "yes", "no", "NA", "passed", "x", "\0", "5%"]
+
+
+@settings(max_examples=150)
+@given(st.sampled_from(["", CLEAN]), st.lists(st.sampled_from(PIECES), max_size=30))
+def test_any_text_gives_finite_features_or_our_own_message(tmp_path, start, pieces):
+    try:
+        X, y = dataset(tmp_path, start + "".join(pieces)).examples
+    except ValueError as error:
+        problem = error
+    else:
+        assert X.notna().all(axis=None)
+        assert len(X) == len(y) > 1
+        return
+    assert type(problem) is ValueError
+    assert str(problem).startswith(("the", "row ", "column", "no column", "fewer"))

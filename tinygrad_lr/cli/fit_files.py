@@ -1,0 +1,65 @@
+"""The files that `tinygrad-lr fit` leaves in its folder."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from tinygrad_lr.cli.table_options import refuse_to_overwrite
+from tinygrad_lr.data.dataset import Examples
+from tinygrad_lr.data.model_file import save
+from tinygrad_lr.files import write_atomically
+from tinygrad_lr.models.base import Classifier
+from tinygrad_lr.views.draw import draw
+from tinygrad_lr.views.plots import plot_decision_boundary, plot_loss_curve, save_figure
+from tinygrad_lr.views.replay import replay
+
+NAMES = MODEL, LOSS, BOUNDARY, GRAPH, REPLAY = (
+    "model.json",
+    "loss.png",
+    "boundary.png",
+    "graph.svg",
+    "steps.html",
+)
+ROWS_IN_STEP = 8  # few enough to read every number in the graph
+
+
+def check_folder(folder: Path, source: Path) -> None:
+    """Refuse before training what would otherwise fail after it."""
+    for path in (folder, *folder.parents):
+        if path.exists() and not path.is_dir():
+            raise ValueError(f"--out must be a folder, but {path} is a file")
+    refuse_to_overwrite(source, [folder / name for name in NAMES])
+
+
+def write(folder: Path, model: Classifier, training: Examples) -> list[str]:
+    """All is drawn elsewhere first, so that an interruption leaves an earlier fit's files alone."""
+    with TemporaryDirectory() as drafts:
+        _draft(Path(drafts), model, training)
+        contents = {path.name: path.read_bytes() for path in Path(drafts).iterdir()}
+    if BOUNDARY not in contents and (folder / MODEL).exists():
+        (folder / BOUNDARY).unlink(missing_ok=True)  # it shows the model that is being replaced
+    written = [folder / name for name in NAMES if name in contents]
+    for path in written:
+        write_atomically(path, contents[path.name])
+    return [str(path) for path in written]
+
+
+def _draft(folder: Path, model: Classifier, training: Examples) -> None:
+    X, y = training
+    save(model, folder / MODEL)
+
+    figure = Figure(layout="constrained")
+    plot_loss_curve(model, figure.subplots())
+    save_figure(figure, folder / LOSS)
+    if X.shape[1] <= 2:
+        figure = Figure(layout="constrained")
+        plot_decision_boundary(model, X, y, figure.subplots())
+        save_figure(figure, folder / BOUNDARY)
+
+    batch = np.linspace(0, len(y) - 1, min(ROWS_IN_STEP, len(y))).astype(int)
+    loss = model.loss(X.iloc[batch], y[batch])
+    loss.backward()
+    draw(loss, folder / GRAPH)
+    replay(loss, folder / REPLAY)
