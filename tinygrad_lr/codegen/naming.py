@@ -56,6 +56,8 @@ class Labels:
         """Hear of one edge of the backward loop."""
         self._totals[node.inputs[index]] = gradients[-1]
         if output := _node_of(node):
+            if node.name:
+                self.chosen[output] = node.name
             if node not in self._totals:
                 self.fallback[output] = "loss" if not node.ndim else "out"
             if node.op in _ACTIVATIONS:
@@ -79,7 +81,9 @@ class Labels:
 def _is_learners(frame: FrameType) -> bool:
     module = frame.f_globals.get("__name__", "")
     in_library = frame.f_code.co_filename.startswith(LIBRARY)
-    return not in_library and not module.startswith(("tinygrad_lr.codegen", "numpy."))
+    return not in_library and not module.startswith(
+        ("tinygrad_lr.codegen", "tinygrad_lr.views", "numpy.")
+    )
 
 
 def _node_of(item: Any) -> Node | None:

@@ -63,13 +63,17 @@ def backpropagate(
     return gradients
 
 
-def starting_gradient(root: Tensor, gradient: Any = None) -> Array:
-    """The gradient that a backward pass starts from: d root / d root = 1, unless one is given."""
+def require_graph(root: Tensor) -> None:
     if not root.requires_grad:
         raise RuntimeError(
             "nothing behind this tensor requires a gradient. Create the inputs with "
             "requires_grad=True, and compute outside no_grad()"
         )
+
+
+def starting_gradient(root: Tensor, gradient: Any = None) -> Array:
+    """The gradient that a backward pass starts from: d root / d root = 1, unless one is given."""
+    require_graph(root)
     if gradient is None:
         if root.size != 1:
             raise ValueError(

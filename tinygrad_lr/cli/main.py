@@ -1,0 +1,40 @@
+"""The entry point: it lists the subcommands, and turns errors into messages."""
+
+import io
+import sys
+
+import typer
+
+from tinygrad_lr.cli.check import check
+from tinygrad_lr.cli.demo import demo
+from tinygrad_lr.cli.explain import explain
+from tinygrad_lr.cli.fit import fit
+from tinygrad_lr.cli.predict import predict
+
+app = typer.Typer(
+    help="Automatic differentiation that you can read, draw, check and step through.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(demo)
+app.command(context_settings={"ignore_unknown_options": True})(explain)  # "-x^2" is no option
+app.command()(check)
+app.command()(fit)
+app.command()(predict)
+
+
+@app.callback()
+def _tolerate_any_terminal() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def main() -> None:
+    """Bad input raises ValueError or OSError, whose message is all that the user needs."""
+    try:
+        app(prog_name="tinygrad-lr")
+    except (ValueError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(2)

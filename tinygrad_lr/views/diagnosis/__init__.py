@@ -1,0 +1,1 @@
+"""The faults that `diagnose` looks for, one family per file."""

@@ -1,0 +1,96 @@
+"""Gradients that shrink or grow, layer after layer, on their way back."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tinygrad_lr.engine.values import Array
+from tinygrad_lr.views.diagnosis.finding import Finding, finding
+from tinygrad_lr.views.diagnosis.saturation import feeds_logarithm
+from tinygrad_lr.views.numbers import number
+from tinygrad_lr.views.records import Node, Records
+
+FEWEST_LAYERS = 3
+TOO_MUCH = 1000  # the change in size, over all layers, that counts as a fault
+STEADY = 1.25  # a typical layer must take part, or one odd scale would count too
+MOST_LISTED = 12
+_ACTIVATIONS = ("sigmoid", "tanh", "relu", "softplus")
+_WEIGHTS = ("matmul", "multiply")
+
+
+@dataclass
+class Layer:
+    """By what factors a layer changes the size (the Euclidean norm) of the gradient."""
+
+    output: Node
+    activation: float = 1
+    weights: float = 1
+    has_weights: bool = False
+
+    @property
+    def factor(self) -> float:
+        return self.activation * self.weights
+
+
+def vanishing_or_exploding(records: Records) -> list[Finding]:
+    layers = _layers(records)
+    factors = [layer.factor for layer in layers]
+    if len(layers) < FEWEST_LAYERS:
+        return []
+    total, typical = np.prod(factors), np.median(factors)
+    if total < 1 / TOO_MUCH and typical < 1 / STEADY:
+        kind = "vanishing gradient"
+        cure = "Use relu, with weights that start at a standard deviation of √(2 / inputs)."
+    elif total > TOO_MUCH and typical > STEADY:
+        kind = "exploding gradient"
+        cure = "Start with smaller weights, at a standard deviation of about √(1 / inputs)."
+    else:
+        return []
+    rows = [
+        f"layer {len(layers) - i} ({layer.output.name}): activation × {number(layer.activation, 3)}"
+        f", weights × {number(layer.weights, 3)}, together × {number(layer.factor, 3)}"
+        for i, layer in enumerate(layers)
+    ]
+    if len(rows) > MOST_LISTED:
+        half = MOST_LISTED // 2
+        rows[half:-half] = [f"… {len(rows) - MOST_LISTED:,} more layers …"]
+    cause = f"Going back through {len(layers):,} layers multiplies its size by {number(total, 3)}:"
+    return [finding(kind, layers[-1].output, (), "\n".join([cause, *rows]), cure)]
+
+
+def _layers(records: Records) -> list[Layer]:
+    """The layers along the graph's deepest path, last first."""
+    depth: dict[Node, tuple[int, int]] = {}
+    for node in records.nodes:
+        counted, length = max((depth[step.input] for step in node.leaving), default=(0, 0))
+        depth[node] = counted + (_is_activation(node) or node.op in _WEIGHTS), length + 1
+
+    layers: list[Layer] = []
+    node = records.root
+    while node.leaving:
+        source = max((step.input for step in node.leaving), key=depth.__getitem__)
+        sizes = _norm(source.gradient), _norm(node.gradient)
+        if not (all(sizes) and np.isfinite(sizes).all()):
+            break
+        if _is_activation(node) and not (node.op == "sigmoid" and feeds_logarithm(node)):
+            layers.append(Layer(node, activation=sizes[0] / sizes[1]))
+        elif node.op in _WEIGHTS and depth[source][0]:  # the first layer's factor is the data's
+            if not layers or layers[-1].has_weights:
+                layers.append(Layer(node))
+            layers[-1].weights *= sizes[0] / sizes[1]
+            layers[-1].has_weights = True
+        elif layers and np.shape(source.value) == np.shape(node.value) and depth[source][0]:
+            layers[-1].weights *= sizes[0] / sizes[1]  # where a skip connection rejoins, say
+        node = source
+    return layers
+
+
+def _is_activation(node: Node) -> bool:
+    is_users_own = len(node.inputs) == 1 and not node.is_built_in
+    return node.op in _ACTIVATIONS or (
+        is_users_own and node.value.shape == node.inputs[0].value.shape
+    )
+
+
+def _norm(array: Array) -> float:
+    return float(np.hypot.reduce(np.ravel(array).astype(np.float64), initial=0))  # no overflow

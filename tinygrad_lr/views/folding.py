@@ -1,0 +1,62 @@
+"""Choosing what a picture shows of a graph, and how it is grouped."""
+
+from dataclasses import dataclass
+
+from tinygrad_lr.nn import ModuleCall
+from tinygrad_lr.views.records import Node
+
+
+@dataclass
+class Selection:
+    shown: list[Node]
+    folded: list[Node]  # a run of consecutive ops, drawn as one box
+
+
+def box_of(node: Node) -> Node:
+    """The Wᵀ of `x @ W.T` gets no box of its own: its edge starts at W."""
+    is_plain_transpose = node.op == "transpose" and node.name == f"{node.inputs[0].name}ᵀ"
+    if is_plain_transpose and len(node.users) == 1 and not node.inputs[0].inputs:
+        return node.inputs[0]
+    return node
+
+
+def select(nodes: list[Node], limit: int) -> Selection:
+    """All nodes or, past the limit, the first and the last ops with their leaves."""
+    boxes = [node for node in nodes if not node.is_literal and box_of(node) is node]
+    if len(boxes) <= limit:
+        return Selection(boxes, [])
+    ops = [node for node in boxes if node.inputs]
+    shown: set[Node] = set()
+    for end in (ops, ops[::-1]):
+        budget = len(shown) + min(limit // 2, max(12, limit // 8))
+        for op in end:
+            leaves = [x for x in map(box_of, op.inputs) if not x.inputs and not x.is_literal]
+            shown.update([op, *leaves[:3]])
+            if len(shown) >= budget:
+                break
+    return Selection([x for x in boxes if x in shown], [x for x in boxes if x not in shown])
+
+
+def module_calls(nodes: list[Node], shown: list[Node]) -> dict[Node, list[ModuleCall]]:
+    """For each node, the module calls that it is part of, outermost first."""
+    calls: dict[Node, list[ModuleCall]] = {}
+    open_calls: list[ModuleCall] = []
+    for node in reversed(nodes):  # a call is tagged on its last node
+        if node.inputs:
+            open_calls = [call for call in open_calls if call.start < node.item.serial]
+            open_calls += node.item.tags.get("modules", ())[::-1]
+            calls[node] = open_calls
+    for node in shown:
+        if not node.inputs:  # a parameter goes with the module that owns it
+            around = calls.get(node.users[0], []) if node.users else []
+            owns = [any(p is node.item for p in call.module.parameters()) for call in around]
+            calls[node] = around[: len(owns) - owns[::-1].index(True)] if any(owns) else []
+    return calls
+
+
+def depth(shown: list[Node]) -> int:
+    """The number of ops in the longest chain."""
+    depths: dict[Node, int] = {}
+    for node in shown:
+        depths[node] = max((depths.get(x, 0) + 1 for x in node.inputs), default=0)
+    return max(depths.values())

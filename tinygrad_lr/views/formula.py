@@ -1,0 +1,185 @@
+"""A typed formula as a function of Tensors. It is read with `ast`; nothing is ever evaluated."""
+
+import ast
+import difflib
+import inspect
+import operator
+import unicodedata
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tinygrad_lr import losses, ops
+from tinygrad_lr.engine.tensor import Tensor
+from tinygrad_lr.engine.values import Array, Operand
+from tinygrad_lr.views.names import printable
+
+LONGEST = 1000  # characters, in a formula or a value
+DEEPEST = 100  # operations inside one another
+CONSTANTS = {"pi": np.pi, "e": np.e}
+
+_UNARY = "exp log log1p sqrt sin cos tanh sigmoid softplus relu sign softmax log_softmax logsumexp"
+_LOSSES = "binary_cross_entropy binary_cross_entropy_with_logits mse_loss"
+# Each function, and the number of arguments that it takes.
+FUNCTIONS: dict[str, tuple[Callable[..., Operand], int]] = {
+    **{name: (getattr(ops, name), 1) for name in f"{_UNARY} sum mean max min".split()},
+    **{name: (getattr(losses, name), 2) for name in _LOSSES.split()},
+    "abs": (ops.absolute, 1),
+    "maximum": (ops.maximum, 2),
+    "minimum": (ops.minimum, 2),
+    "clip": (ops.clip, 3),
+    "bce": (losses.binary_cross_entropy, 2),
+}
+_OPERATORS: dict[type, Callable[..., Operand]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: operator.pow,
+    ast.MatMult: operator.matmul,
+    ast.USub: operator.neg,
+    ast.UAdd: lambda x: x,
+}
+# One character for another, so that positions in messages stay right.
+_TYPOGRAPHY = str.maketrans("−×·÷\n\t", "-**/  ")
+
+
+class Formula:
+    """`sigmoid(w*x + b)`, or named steps such as `z = w*x + b; p = sigmoid(z)`."""
+
+    def __init__(self, text: str) -> None:
+        if len(text) > LONGEST:
+            raise ValueError(f"a formula or value may have {LONGEST} characters, not {len(text)}")
+        self._text = text.translate(_TYPOGRAPHY).strip()
+        self._python = self._text.replace("^", "**")  # so that ^ binds as tightly as a power
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                self._statements = ast.parse(self._python).body
+        except (SyntaxError, RecursionError, MemoryError) as error:
+            if not isinstance(error, SyntaxError) or "too many nested" in error.msg:
+                raise ValueError(f"a formula may nest {DEEPEST} operations deep") from None
+            problem = f"{error.msg.split('. ')[0]}; write every product with *, as in 2*x"
+            raise self._error(problem, max((error.offset or len(self._python)) - 1, 0)) from None
+        if not self._statements:
+            raise ValueError("the formula is empty")
+
+    def evaluate(self, values: dict[str, Operand]) -> Operand:
+        """The value of the last step. Each of `values` must be used."""
+        known, unused = {**CONSTANTS, **values}, dict(values)
+        for statement in self._statements:
+            match statement:
+                case ast.Expr(value=expression):
+                    result = self._value(expression, known, unused, 0)
+                case ast.Assign(targets=[ast.Name(id=name)], value=expression):
+                    result = known[name] = self._value(expression, known, unused, 0)
+                    if isinstance(result, Tensor) and not isinstance(expression, ast.Name):
+                        result.name = name
+                case _:
+                    raise self._error_at(statement, "this is not a formula")
+        if unused:
+            raise ValueError(f"the formula does not use {', '.join(unused)}")
+        return result
+
+    def function(self, names: list[str]) -> Callable[..., Operand]:
+        """The formula as a function of these variables, in this order."""
+
+        def formula(*values: Operand) -> Operand:
+            result = self.evaluate(dict(zip(names, values, strict=True)))
+            return result.sum() if np.ndim(result) else result
+
+        kind = inspect.Parameter.POSITIONAL_ONLY
+        vars(formula)["__signature__"] = inspect.Signature(
+            [inspect.Parameter(x, kind) for x in names]
+        )
+        return formula
+
+    def _value(
+        self, node: ast.expr, known: dict[str, Operand], unused: dict[str, Operand], depth: int
+    ) -> Operand:
+        if depth > DEEPEST:
+            raise ValueError(f"a formula may nest {DEEPEST} operations deep")
+
+        def values(*parts: ast.expr) -> list[Operand]:
+            return [self._value(part, known, unused, depth + 1) for part in parts]
+
+        match node:
+            case ast.Constant(value=int(x) | float(x)) if abs(x) < 1e308:
+                return np.float64(x)  # NumPy's floats overflow to ∞, where 9^9^9 would never end
+            case ast.Name(id=name) if name in known:
+                unused.pop(name, None)
+                return np.float64(known[name]) if type(known[name]) is float else known[name]
+            case ast.Name(id=name):
+                raise self._error_at(node, f"{name} has no value. Give one, as in {name}=1")
+            case ast.BinOp(left=a, op=op, right=b) if type(op) in _OPERATORS:
+                return self._apply(node, _OPERATORS[type(op)], values(a, b))
+            case ast.UnaryOp(op=op, operand=a) if type(op) in _OPERATORS:
+                return _OPERATORS[type(op)](*values(a))
+            case ast.List(elts=[_, *_] as parts):
+                return self._apply(node, _vector, values(*parts))
+            case ast.Subscript(value=a, slice=ast.Constant(value=int(i))):
+                return self._apply(node, operator.getitem, [*values(a), i])
+            case ast.Attribute(value=a, attr="T"):
+                return values(a)[0].T
+            case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
+                return self._apply(node, self._function(node, name), values(*arguments))
+        raise self._error_at(node, "use only numbers, names, + - * / ^ @, [lists] and functions")
+
+    def _function(self, call: ast.Call, name: str) -> Callable[..., Operand]:
+        if name not in FUNCTIONS:
+            close = difflib.get_close_matches({"ln": "log"}.get(name, name.lower()), FUNCTIONS, 1)
+            hint = f"Did you mean {close[0]}?" if close else f"There are {', '.join(FUNCTIONS)}."
+            raise self._error_at(call.func, f"unknown function {name}. {hint}")
+        function, count = FUNCTIONS[name]
+        if len(call.args) != count:
+            raise self._error_at(call, f"{name} takes {count} argument{'s' * (count > 1)}")
+        return function
+
+    def _apply(self, node: ast.expr, function: Any, arguments: list[Operand]) -> Operand:
+        try:
+            with np.errstate(all="ignore"):  # `diagnose` explains a NaN better than a warning
+                return function(*arguments)
+        except (ValueError, IndexError) as error:
+            raise self._error_at(node, str(error)) from None
+
+    def _error_at(self, node: ast.expr | ast.stmt, problem: str) -> ValueError:
+        start, end = (
+            len(self._python.encode()[:offset].decode())  # ast counts bytes
+            for offset in (node.col_offset, node.end_col_offset)
+        )
+        return self._error(problem, start, end)
+
+    def _error(self, problem: str, start: int, end: int = 0) -> ValueError:
+        """A message that points at the text as it was typed, with ^ for **."""
+        typed = [i for i, c in enumerate(self._text) for _ in range(1 + (c == "^"))]
+        first, last = (typed[min(i, len(typed) - 1)] for i in (start, max(start, end - 1)))
+        begin = max(first - 40, 0)
+        pointer = " " * (first - begin) + "^" * min(last - first + 1, 40)
+        return ValueError(f"{problem}\n  {printable(self._text[begin:])}\n  {pointer}")
+
+
+def _vector(*parts: Operand) -> Operand:
+    if any(np.ndim(part) > 1 for part in parts):
+        raise ValueError("a list may be a vector or a matrix, but no deeper")
+    return ops.stack(parts)
+
+
+def read_values(assignments: list[str]) -> dict[str, Array]:
+    """`w=2` and `x=[1,1]` as numbers and arrays, by name."""
+    values: dict[str, Array] = {}
+    for assignment in assignments:
+        name, _, text = (part.strip() for part in assignment.partition("="))
+        name = unicodedata.normalize("NFKC", name)  # as ast does to the formula's names
+        if not name.isidentifier() or not text:
+            raise ValueError(
+                f"expected name=value with no spaces, such as w=2 or w=[1,1], but got "
+                f"{printable(assignment)!r}"
+            )
+        if name in values:
+            raise ValueError(f"{name} is given twice")
+        try:
+            values[name] = Formula(text).evaluate({})
+        except ValueError as error:
+            raise ValueError(f"in the value of {name}: {error}") from None
+    return values

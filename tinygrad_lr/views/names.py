@@ -1,0 +1,102 @@
+"""Giving each node the name that the learner knows it by."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from types import FrameType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tinygrad_lr.engine.tensor import Tensor
+from tinygrad_lr.views.numbers import number, subscript
+from tinygrad_lr.views.source_lines import assigned_name
+
+if TYPE_CHECKING:
+    from tinygrad_lr.views.records import Node
+
+LONGEST_NAME = 80
+_LOSSES = ("bce", "bce_with_logits", "cross_entropy")
+
+
+def name_nodes(nodes: list[Node]) -> None:
+    """Use a tensor's own name, else a variable that holds or held it, else make one up."""
+    nearest, *outer = _scopes() or [{}]
+    for node in nodes:
+        held: list[Any] = list(nearest.get(id(node.item), []))
+        if isinstance(node.item, Tensor):
+            assigned = _assigned(node)
+            held = [node.item.name, *(x for x in held if x == assigned), *held, assigned]
+        held += [name for scope in outer for name in scope.get(id(node.item), [])]
+        node.name = printable(str(next((name for name in held if name), "")))
+        if not node.name and any(x.op in _LOSSES and x.inputs[1] is node for x in node.users):
+            node.name = "y"  # the losses copy their labels, so no variable holds this array
+
+    chosen = {node.name for node in nodes}
+    for node in nodes:
+        if not node.name and not isinstance(node.item, Tensor) and np.ndim(node.value) == 0:
+            node.name, node.is_literal = number(node.value), True
+    root = nodes[-1]
+    if not root.name:
+        root.name = "loss" if root.value.size == 1 and "loss" not in chosen else "out"
+    _tell_apart([node for node in nodes if not node.is_literal], chosen)
+
+
+def _tell_apart(nodes: list[Node], taken: set[str]) -> None:
+    """Number the names that repeat, as `h` does in a loop, and the nodes that have none."""
+    repeats = Counter(node.name for node in nodes)
+    counts: Counter[str] = Counter()
+    for node in nodes:
+        if not node.name and node.op == "transpose" and node.value.ndim == 2:
+            node.name = f"{node.inputs[0].name}ᵀ"
+        elif not node.name or repeats[node.name] > 1:
+            is_learnt = getattr(node.item, "requires_grad", False)
+            stem = node.name or ("t" if node.inputs else "w" if is_learnt else "c")
+            while not node.name or node.name in taken:
+                counts[stem] += 1
+                node.name = stem + subscript(counts[stem])
+            taken.add(node.name)
+
+
+def _assigned(node: Node) -> str | None:
+    """`z = model(x)` makes many nodes from one instruction, and only the last is z."""
+    origin = node.item.origin
+    if any(user.item.origin == origin and user.op != node.op for user in node.users):
+        return None
+    name = assigned_name(origin)
+    is_ours = os.path.dirname(origin[0].co_filename) == os.path.dirname(__file__)
+    return None if is_ours or name is None or name.startswith("_") else name
+
+
+def _scopes() -> list[dict[int, list[str]]]:
+    """For each caller, nearest first: the variables that hold each tensor or array, by its id."""
+    scopes = []
+    frame: FrameType | None = sys._getframe(1)
+    while frame:
+        if os.path.dirname(frame.f_code.co_filename) != os.path.dirname(__file__):
+            scope: dict[int, list[str]] = {}
+            for name, item in _variables({**frame.f_globals, **frame.f_locals}):
+                if isinstance(item, Tensor | np.ndarray):
+                    scope.setdefault(id(item), []).append(name)
+            scopes.append(scope)
+        frame = frame.f_back
+    return scopes
+
+
+def _variables(namespace: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    # A notebook keeps earlier results in _, _7 and Out, and pytest its own in @py_assert1.
+    visible = {k: v for k, v in namespace.items() if k[:1].isalpha() and k != "Out"}
+    yield from visible.items()
+    for name, item in visible.items():
+        if type(item) in (list, tuple, dict) and len(item) <= 100:
+            for key, part in item.items() if type(item) is dict else enumerate(item):
+                yield f"{name}[{key!r}]" if isinstance(key, str | int) else name, part
+
+
+def printable(text: str) -> str:
+    """One line, with control characters spelled out."""
+    text = text if len(text) <= LONGEST_NAME else text[: LONGEST_NAME - 1] + "…"
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

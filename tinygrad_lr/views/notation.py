@@ -1,0 +1,162 @@
+"""Ops and their rules in symbols. A rule is traced, as `jit` traces it, so no text can drift."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tinygrad_lr.codegen import nodes as traced
+from tinygrad_lr.codegen import syntax
+from tinygrad_lr.codegen.syntax import ATOM, POWER, PRODUCT, SIGNED, Text
+from tinygrad_lr.codegen.trace import StandIn, Trace
+from tinygrad_lr.ops.activations import logistic
+from tinygrad_lr.views.names import printable
+from tinygrad_lr.views.numbers import number, summary
+from tinygrad_lr.views.records import Node, Step
+
+_INFIX = {
+    "add": "+",
+    "subtract": "-",
+    "multiply": "*",
+    "divide": "/",
+    "matmul": "@",
+    "power": "**",
+    "variable_power": "**",
+}
+_SHOWN = {"-": " − ", "*": "·", "/": "/", "**": "^", "<=": " ≤ ", ">=": " ≥ ", "!=": " ≠ "}
+_LONGEST = 120
+
+
+def forward_formula(node: Node, name: Callable[[Node], str] = lambda node: node.name) -> str:
+    """How a node was computed, such as `w @ x`."""
+    inputs = [Text(name(x), SIGNED if name(x).startswith("−") else ATOM) for x in node.inputs]
+    op, settings = node.item.op, _shown_settings(node)
+    if node.is_built_in:
+        if op.name == "power" and inputs[1].text == "2":
+            return f"{inputs[0].at_least(ATOM)}²"
+        if op.name in _INFIX:
+            symbol = _INFIX[op.name]
+            shown = " × " if symbol == "*" else _SHOWN.get(symbol)
+            return syntax.infix(inputs[0], symbol, inputs[1], shown).text
+        if op.name == "negative":
+            return f"−{inputs[0].at_least(POWER)}"
+        if op.name == "index":
+            return f"{inputs[0].text}[{syntax.subscript(settings['at'], _setting)}]"
+        if op.name == "transpose" and node.value.ndim == 2:
+            settings = {}
+    parts = [x.text for x in inputs] if len(inputs) <= 4 else [inputs[0].text, "…", inputs[-1].text]
+    parts += [f"{key}={_setting(setting).text}" for key, setting in settings.items()]
+    return f"{printable(op.name)}({', '.join(parts)})"
+
+
+def _shown_settings(node: Node) -> dict[str, Any]:
+    """Leave out defaults, and the rounding error that cross-entropy carries along."""
+    return {
+        key: setting
+        for key, setting in node.item.settings.items()
+        if key != "lost" and (key, repr(setting)) not in [("axis", "None"), ("keepdims", "False")]
+    }
+
+
+def _setting(item: Any) -> Text:
+    if isinstance(item, np.ndarray | list):
+        return Text(summary(item) if np.asarray(item).dtype.kind in "biuf" else "…")
+    return Text("…" if item is ... else printable(str(item)))
+
+
+def rule_formula(
+    step: Step, upstream: str | None = None, name: Callable[[Node], str] = lambda node: node.name
+) -> Text | None:
+    """A rule in symbols: `Xᵀ @ g` if `upstream` is "g"; without it, the local derivative.
+
+    None for a rule that cannot be traced, such as one with an `if` on a value.
+    """
+    writer, node = _Writer(), step.output
+    op, settings = node.item.op, {k: v for k, v in node.item.settings.items() if k != "lost"}
+    inputs = [
+        value if x.is_literal else writer.symbol(name(x), value)
+        for x, value in zip(node.inputs, node.item.input_values, strict=True)
+    ]
+    ones = np.ones_like(step.upstream)[()]
+    g = ones if upstream is None else writer.symbol(upstream, step.upstream)
+    try:
+        with np.errstate(all="ignore"):
+            out = writer.symbol(name(node), node.value)
+            if op.forward is logistic:
+                writer.names[logistic(inputs[0]).node] = writer.names[out.node]
+            result = op.rules[step.index](g, out, *inputs, **settings)
+            text = writer.write(writer.trace.operand(result))
+    except TypeError:
+        return None
+    return text if len(text.text) <= _LONGEST else None
+
+
+class _Writer:
+    """Writes traced NumPy the way a textbook would."""
+
+    def __init__(self) -> None:
+        self.trace = Trace()
+        self.names: dict[traced.Node, Text] = {}
+        self._written = 0
+
+    def symbol(self, name: str, value: Any) -> StandIn:
+        stand_in = self.trace.input(value)
+        self.names[stand_in.node] = Text(name, POWER if name.startswith("∂") else ATOM)
+        return stand_in
+
+    def write(self, item: Any) -> Text:
+        self._written += 1
+        if self._written > 10 * _LONGEST:  # shared parts could double the text at every level
+            raise TypeError("too long to show")
+        if not isinstance(item, traced.Node):
+            return self._constant(item)
+        return self.names.get(item) or self._special(item) or self._call(item)
+
+    def _constant(self, item: Any) -> Text:
+        if type(item) in (tuple, list):
+            return syntax.literal(item, self.write)
+        if not isinstance(item, int | float | np.number) or isinstance(item, bool):
+            return _setting(item)
+        exact = syntax.number(float(item))
+        if exact.binding == PRODUCT:
+            return Text(exact.text.replace(" ", "").replace("-", "−"), PRODUCT)
+        return Text(number(item), SIGNED if item < 0 else ATOM)
+
+    def _special(self, node: traced.Node) -> Text | None:
+        match node.call, *node.args:
+            case ("constant",):
+                fill = traced.repeated_value(node)
+                return Text(summary(node.value)) if fill is None else self._constant(fill)
+            case "logistic", traced.Node(call="negate", args=[x]):
+                sigmoid = logistic(StandIn(self.trace, x)).node
+                return syntax.infix(Text("1"), "-", self.write(sigmoid), " − ")
+            case "logistic", x:
+                return Text(f"σ({self.write(x).text})")
+            case "sigmoid_minus", z, y:
+                return syntax.infix(Text(f"σ({self.write(z).text})"), "-", self.write(y), " − ")
+            case "softmax_minus", traced.Node(args=[z, *_]), y:
+                p = Text(f"softmax({self.write(z).text})")
+                return syntax.infix(p, "-", self.write(y), " − ")
+            case "add_into_zeros", x, *_:
+                return Text(f"{self.write(x).text} put back where it was picked, 0 elsewhere", 0)
+            case "np.where", traced.Node(call="&" | "==") as guard, 1, x if not np.any(guard.value):
+                return self.write(x)  # a guard against 0/0 that has nothing to do here
+            case "np.where", condition, a, b:
+                yes, no = self.write(a).at_least(1), self.write(b).at_least(1)
+                return Text(f"{yes} if {self.write(condition).text} else {no}", 0)
+            case "np.expand_dims", x, _:
+                return self.write(x)
+            case (".T", x):
+                return Text(f"{self.write(x).at_least(ATOM)}ᵀ".removesuffix("ᵀᵀ"))
+            case "**", x, 2:
+                return Text(f"{self.write(x).at_least(ATOM)}²", POWER)
+            case "negate", x:
+                return Text(f"−{self.write(x).at_least(PRODUCT)}", SIGNED)
+        return None
+
+    def _call(self, node: traced.Node) -> Text:
+        if node.call in _SHOWN:
+            left, right = map(self.write, node.args)
+            return syntax.infix(left, node.call, right, _SHOWN[node.call])
+        text = syntax.expression(node, self.write)
+        return Text(text.text.removeprefix("np.")) if node.call.startswith("np.") else text

@@ -1,0 +1,70 @@
+"""Numbers and arrays as short text."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from tinygrad_lr.engine.values import Array
+
+MOST_LISTED = 4  # a larger array is summarised by its range
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+_ASCII = str.maketrans(
+    {
+        **dict(zip("₀₁₂₃₄₅₆₇₈₉−×·∂", "0123456789-**d", strict=True)),
+        "→": "->",
+        "…": "...",
+        "ᵀ": ".T",
+        "σ": "sigmoid",
+        "∞": "inf",
+        "²": "^2",
+        "√": "sqrt",
+        "≤": "<=",
+        "≥": ">=",
+        "≠": "!=",
+        "′": "'",
+    }
+)
+
+
+def number(x: Any, digits: int = 4) -> str:
+    """Significant digits, so that 3e-07 is not shown as 0, nor 0.99995 as 1."""
+    x = float(x)
+    if not np.isfinite(x):
+        return "NaN" if np.isnan(x) else "∞" if x > 0 else "−∞"
+    text = f"{abs(x):.{digits}g}"
+    while text == "1" and abs(x) != 1 and 4 <= digits < 9:
+        digits += 1
+        text = f"{abs(x):.{digits}g}"
+    if 10**digits <= abs(x) < 1e7:
+        text = f"{abs(x):.0f}"
+    return f"−{text}" if x < 0 else text
+
+
+def summary(array: Array, digits: int = 4) -> str:
+    """A number, the elements of a small array, or the range of a large one."""
+    array = np.asarray(array)
+    if not array.ndim:
+        return number(array, digits)
+    if array.size <= MOST_LISTED:
+        return f"[{', '.join(summary(part, digits) for part in array[:MOST_LISTED])}]"
+    nans = np.count_nonzero(np.isnan(array))
+    if nans == array.size:
+        return "[all NaN]"
+    low, high = np.nanmin(array), np.nanmax(array)
+    spread = f"{number(low, 3)} … {number(high, 3)}"
+    if low == high and not nans:
+        spread = f"all {number(low, digits)}"
+    return f"[{spread}, {nans} NaN]" if nans else f"[{spread}]"
+
+
+def subscript(n: int) -> str:
+    return str(n).translate(_SUBSCRIPTS)
+
+
+def for_terminal(text: str) -> str:
+    """`text`, or an ASCII spelling of it where standard output could not print it."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    if text.encode(encoding, "replace").decode(encoding) == text:
+        return text
+    return text.translate(_ASCII).encode(encoding, "backslashreplace").decode(encoding)

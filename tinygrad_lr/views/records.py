@@ -1,0 +1,162 @@
+"""One run of the real backward loop, written down. Every view shows these same records."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tinygrad_lr.engine.backward import backpropagate, broadcast_axes
+from tinygrad_lr.engine.recording import set_mode
+from tinygrad_lr.engine.tensor import Tensor
+from tinygrad_lr.engine.values import Array, frozen
+from tinygrad_lr.ops import BUILT_IN
+from tinygrad_lr.views.names import name_nodes
+from tinygrad_lr.views.source_lines import SourceLine, source_line
+
+
+@dataclass(eq=False, repr=False)
+class Node:
+    """A tensor or a constant of the graph, with the value that the forward pass saw."""
+
+    item: Any  # the Tensor, or the array or number that an op was given
+    value: Array
+    name: str = ""
+    is_literal: bool = False  # a number without a name, written into the formulas that use it
+    inputs: list[Node] = field(default_factory=list)
+    users: list[Node] = field(default_factory=list)
+    gradient: Array = None
+    arriving: list[Step] = field(default_factory=list)  # the steps that add to its gradient
+    leaving: list[Step] = field(default_factory=list)  # the steps that pass it on
+
+    @property
+    def op(self) -> str | None:
+        return self.item.op.name if self.inputs else None
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether one of the library's ops made it. A learner's op may have the same name."""
+        return bool(self.inputs) and BUILT_IN.get(self.item.op.name) is self.item.op
+
+    @property
+    def is_parameter(self) -> bool:
+        return not self.inputs and self.gradient is not None
+
+    @property
+    def line(self) -> SourceLine | None:
+        return source_line(self.item.origin) if isinstance(self.item, Tensor) else None
+
+    def __repr__(self) -> str:
+        return f"Node({self.name!r})"
+
+
+@dataclass(eq=False, repr=False)
+class Step:
+    """One edge of the backward pass, from an op's output to one of its inputs."""
+
+    output: Node
+    index: int
+    upstream: Array  # the gradient that had reached the output
+    returned: Array  # what the rule made of it
+    contribution: Array  # that, summed over any axes along which the input was broadcast
+    total: Array  # the input's gradient so far
+
+    @property
+    def op(self) -> str:
+        return self.output.op or ""
+
+    @property
+    def input(self) -> Node:
+        return self.output.inputs[self.index]
+
+    @property
+    def summed_axes(self) -> tuple[int, ...]:
+        return broadcast_axes(np.shape(self.contribution), np.shape(self.returned))
+
+    @cached_property
+    def local(self) -> Array:
+        """The local derivative, or None if the rule does more than multiply by one, as @ does."""
+        like = self.upstream
+        if like.size > 1 and np.shape(self.returned) != like.shape:
+            return None
+        # Ask the rule itself: with g = 1, and then whether another g only scales that answer.
+        probe = (1 + np.cos(np.arange(like.size)) / 2).reshape(like.shape).astype(like.dtype)
+        with np.errstate(all="ignore"):
+            local = self._rule(np.ones_like(probe))
+            scaled = local * (probe if like.size > 1 else probe.sum())
+            tiny = np.finfo(like.dtype).tiny
+            is_factor = np.allclose(self._rule(probe), scaled, 1e-4, tiny, equal_nan=True)
+        return local if is_factor else None
+
+    @property
+    def dies(self) -> bool:
+        """Whether this edge lets nothing through, whatever reaches it."""
+        if np.any(self.returned):
+            return False
+        return bool(np.any(self.upstream) if self.local is None else not np.any(self.local))
+
+    def _rule(self, upstream: Array) -> Array:
+        node = self.output.item
+        rule = node.op.rules[self.index]
+        return np.asarray(rule(frozen(upstream), node._value, *node.input_values, **node.settings))
+
+    def __repr__(self) -> str:
+        return f"Step({self.op}: {self.output.name} -> {self.input.name})"
+
+
+class Records:
+    """The graph behind `root`: `nodes` in forward order, and `steps` in backward order."""
+
+    def __init__(self, root: Tensor, seed: Array = None) -> None:
+        if not isinstance(root, Tensor):
+            raise TypeError(f"expected a Tensor, such as a loss, but got {type(root).__name__}")
+        self._nodes = _collect(root)
+        self.nodes = list(self._nodes.values())
+        self.root = self.nodes[-1]
+        self.steps: list[Step] = []
+        name_nodes(self.nodes)
+        if root.requires_grad:  # an array starts from ones, which differentiates its sum
+            seed = np.ones(root.shape, root.dtype) if seed is None else seed
+            with set_mode(observer=self._observe), np.errstate(all="ignore"):
+                for tensor, gradient in backpropagate(root, seed).items():
+                    self._nodes[id(tensor)].gradient = gradient
+
+    def _observe(self, tensor: Tensor, index: int, *gradients: Array) -> None:
+        if id(tensor) in self._nodes:  # a rule may run a backward pass of its own
+            step = Step(self._nodes[id(tensor)], index, *gradients)
+            step.output.leaving.append(step)
+            step.input.arriving.append(step)
+            self.steps.append(step)
+
+
+def _collect(root: Tensor) -> dict[Any, Node]:
+    """A node for everything behind `root`, with each one after its inputs."""
+    inner, waiting = {}, [root]
+    while waiting:
+        tensor = waiting.pop()
+        if tensor.op and tensor.serial not in inner:
+            inner[tensor.serial] = tensor
+            waiting += [x for x in tensor.inputs if isinstance(x, Tensor)]
+
+    nodes: dict[Any, Node] = {}
+    for serial in sorted(inner):
+        node = Node(inner[serial], inner[serial]._value)
+        for item, value in zip(node.item.inputs, node.item.input_values, strict=True):
+            key: Any = id(item)
+            if key in nodes and _was_edited(nodes[key], value):
+                key = (key, serial)
+            if key not in nodes:
+                nodes[key] = Node(item, value)
+            node.inputs.append(nodes[key])
+            nodes[key].users.append(node)
+        nodes[id(node.item)] = node
+    return nodes or {id(root): Node(root, root.value)}
+
+
+def _was_edited(constant: Node, value: Array) -> bool:
+    """Whether a constant held something else at an earlier use, as a reused buffer does."""
+    if constant.value is value or getattr(constant.item, "requires_grad", False):
+        return False
+    return not constant.inputs and not np.array_equal(constant.value, value, equal_nan=True)
