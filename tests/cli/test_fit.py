@@ -157,3 +157,11 @@ def test_a_later_fit_replaces_all_of_an_earlier_one_or_nothing(fit, tmp_path, mo
     fit(PENGUINS, "--target sex")
     assert files().keys() == earlier.keys() - {"boundary.png"}
     assert files()["model.json"] != earlier["model.json"]
+
+
+def test_without_graphviz_the_model_is_still_saved(fit, tmp_path, monkeypatch):
+    monkeypatch.setattr("shutil.which", lambda _: None)
+    monkeypatch.setattr("tinygrad_lr.views.render._BUNDLED", "raise SystemExit(1)")
+    assert "Install it" in fit(HOURS, "--target passed").err
+    written = {path.name for path in tmp_path.iterdir()}
+    assert written == {"model.json", "loss.png", "boundary.png", "graph.dot"}

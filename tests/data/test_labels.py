@@ -49,6 +49,10 @@ def test_three_numbers_stay_three_classes(tmp_path):
     assert read(tmp_path, "1|0|-1|1|0|-1").classes == ["-1", "0", "1"]
 
 
+def test_a_lone_label_among_many_classes_is_pointed_out(tmp_path):
+    assert read(tmp_path, "a|b|c|a|b|c|d").notes == ["Only one row has the label 'd'."]
+
+
 def test_rows_without_a_label_are_counted(tmp_path):
     data = read(tmp_path, "yes||NA|no")
     assert data.rows_left_out == {"no value in 'passed' (written 'NA')": [3, 4]}

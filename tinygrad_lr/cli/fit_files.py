@@ -4,6 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import typer
 from matplotlib.figure import Figure
 
 from tinygrad_lr.cli.table_options import refuse_to_overwrite
@@ -13,13 +14,15 @@ from tinygrad_lr.files import write_atomically
 from tinygrad_lr.models.base import Classifier
 from tinygrad_lr.views.draw import draw
 from tinygrad_lr.views.plots import plot_decision_boundary, plot_loss_curve, save_figure
+from tinygrad_lr.views.render import NoRenderer
 from tinygrad_lr.views.replay import replay
 
-NAMES = MODEL, LOSS, BOUNDARY, GRAPH, REPLAY = (
+NAMES = MODEL, LOSS, BOUNDARY, GRAPH, DOT, REPLAY = (
     "model.json",
     "loss.png",
     "boundary.png",
     "graph.svg",
+    "graph.dot",
     "steps.html",
 )
 ROWS_IN_STEP = 8  # few enough to read every number in the graph
@@ -38,8 +41,9 @@ def write(folder: Path, model: Classifier, training: Examples) -> list[str]:
     with TemporaryDirectory() as drafts:
         _draft(Path(drafts), model, training)
         contents = {path.name: path.read_bytes() for path in Path(drafts).iterdir()}
-    if BOUNDARY not in contents and (folder / MODEL).exists():
-        (folder / BOUNDARY).unlink(missing_ok=True)  # it shows the model that is being replaced
+    if (folder / MODEL).exists():
+        for name in {BOUNDARY, GRAPH, REPLAY} - contents.keys():
+            (folder / name).unlink(missing_ok=True)  # it shows the model that is being replaced
     written = [folder / name for name in NAMES if name in contents]
     for path in written:
         write_atomically(path, contents[path.name])
@@ -61,5 +65,9 @@ def _draft(folder: Path, model: Classifier, training: Examples) -> None:
     batch = np.linspace(0, len(y) - 1, min(ROWS_IN_STEP, len(y))).astype(int)
     loss = model.loss(X.iloc[batch], y[batch])
     loss.backward()
-    draw(loss, folder / GRAPH)
-    replay(loss, folder / REPLAY)
+    try:
+        draw(loss, folder / GRAPH)
+        replay(loss, folder / REPLAY)
+    except NoRenderer as error:  # no reason to lose the model
+        typer.echo(f"Note: {error}.", err=True)
+        draw(loss, folder / DOT)

@@ -100,6 +100,7 @@ def build_dataset(
     layout = Layout(encodings, target, [] if table.header else list(table.names.values()))
     _check_size(layout.features, len(rows))
     blocks = [e.expand(column.values[rows]) for e, column in zip(encodings, used, strict=True)]
+    may_be_id = not asked and len(used) > 1
     X = pd.DataFrame(np.hstack(blocks, dtype=float), rows, layout.features, copy=False)
     return Dataset(
         Examples(X, y.to_numpy(object)),
@@ -107,7 +108,7 @@ def build_dataset(
         layout,
         {reason: numbers for reason, numbers in rows_left_out.items() if numbers},
         columns_left_out,
-        table.notes + labels.notes + [note for c in used for note in _notes(c, bool(asked))],
+        table.notes + labels.notes + [note for c in used for note in _notes(c, may_be_id)],
     )
 
 
@@ -164,12 +165,12 @@ def _check_size(features: Sequence[str], rows: int) -> None:
         )
 
 
-def _notes(column: Column, asked_for: bool) -> list[str]:
+def _notes(column: Column, may_be_id: bool) -> list[str]:
     """Readings of a column that the user may not have meant."""
     name, notes = quoted(column.name), []
     if column.unit == "%":
         notes.append(f"Column {name} is in per cent: 12% counts as 0.12.")
-    if not asked_for and columns.counts_rows(column):
+    if may_be_id and columns.counts_rows(column):
         notes.append(f"Column {name} goes in steps of 1. If it only numbers rows, use --features.")
     if not column.is_numeric:
         present = column.values.notna()

@@ -51,6 +51,7 @@ class Grid(NamedTuple):
     cells: pd.DataFrame
     widths: "pd.Series[int]"  # how many cells each row had before short ones were padded
     separator: str  # empty for a workbook
+    notes: list[str]
 
 
 def read_grid(path: Path, names: Sequence[str], options: FileOptions) -> Grid:
@@ -59,33 +60,36 @@ def read_grid(path: Path, names: Sequence[str], options: FileOptions) -> Grid:
     with path.open("rb") as file:
         data = file.read(MAX_BYTES + 1)  # a pipe does not tell its size beforehand
     _within(len(data), MAX_BYTES, "bytes")
+    notes = []
     if data.startswith(b"PK\x03\x04"):
         cells = _read_workbook(data, names, options.sheet)
         widths, separator = [cells.shape[1]] * len(cells), ""
     else:
-        # Judged by how wordlike it looks, a table of −1 and € is no UTF-8. So judge next to none.
+        encodings = [options.encoding] if options.encoding else ENCODINGS
+        # The smallest sample: judged by how wordlike it looks, UTF-8 with −1 or € in it would lose.
         decoded = charset_normalizer.from_bytes(
-            data,
-            cp_isolation=[options.encoding] if options.encoding else ENCODINGS,
-            steps=1,
-            chunk_size=1,
-            threshold=math.inf,
+            data, cp_isolation=encodings, steps=1, chunk_size=1, threshold=math.inf
         ).best()
         if decoded is None or data.startswith(b"\xd0\xcf\x11\xe0"):  # the mark of old .xls files
             raise ValueError(
-                f"the file is neither xlsx nor text in {options.encoding or 'Unicode or Windows-1252'}. "
+                f"the file is not xlsx, nor text in {options.encoding or 'Unicode or cp1252'}. "
                 "Save it as xlsx or CSV (UTF-8), or name its --encoding"
             )
+        if decoded.encoding == "cp1252" and not options.encoding:
+            notes.append("The file was read as cp1252. If letters look wrong, give its --encoding.")
         text = visible(str(decoded)).replace("\r\n", "\n").replace("\r", "\n")
         separator = options.separator or _likeliest_separator(text, names)
         cells, widths = _read_text(text, separator)
     cells.index, cells.columns = pd.RangeIndex(len(cells)) + 1, pd.RangeIndex(cells.shape[1]) + 1
-    return Grid(cells, pd.Series(widths, index=cells.index, dtype=int), separator)
+    return Grid(cells, pd.Series(widths, index=cells.index, dtype=int), separator, notes)
 
 
 def names_in(row: Sequence[str], names: Sequence[str]) -> int:
     """How many of the names the row holds. A number among them could as well be data."""
-    return sum(not is_number(name) for name in {*map(key, row)} & {*map(key, names)} - {""})
+    return sum(
+        not is_number(name)
+        for name in {key(cell.strip("'")) for cell in row} & {*map(key, names)} - {""}
+    )
 
 
 def usual(counts: Sequence[int]) -> int:
@@ -108,16 +112,15 @@ def _likeliest_separator(text: str, names: Sequence[str]) -> str:
     """The one that reveals the names, and gives most rows the same number of cells."""
     lines = [line for line in text[:2_000_000].split("\n", TOP_ROWS)[:TOP_ROWS] if line.strip()]
 
-    def merit(separator: str) -> tuple[int, int]:
+    def merit(separator: str) -> tuple[int, bool, int]:
         try:
             rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
         except csv.Error:
-            return 0, 0
-        found = [names_in(row[:MAX_COLUMNS], names) for row in rows]
+            return 0, False, 0
         widths = [len(row) for row in rows]
-        if any(found):
-            return max(found), widths.count(widths[found.index(max(found))])
-        return 0, widths.count(usual(widths)) if usual(widths) > 1 else 0
+        if headers := [(n, len(row)) for row in rows if (n := names_in(row[:MAX_COLUMNS], names))]:
+            return max((found, width > 1, widths.count(width)) for found, width in headers)
+        return 0, False, widths.count(usual(widths)) if usual(widths) > 1 else 0
 
     separators = "\t;|,"  # a tie goes to the first: 1,5;2,5 holds two numbers
     if sum(any(s in line for s in separators) for line in lines) * 2 < len(lines):

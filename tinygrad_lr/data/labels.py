@@ -58,7 +58,8 @@ def read_labels(cells: pd.Series[str], positive: str | None, keep_every_text: bo
         _refuse_stray(labels, counts, name)
         if len(classes) == 2 and _comes_first_but_is_positive(*map(key, classes)):
             classes.reverse()
-        return Labels(labels, classes, [])
+        lone = counts.index[counts == 1].tolist() if len(classes) > 2 else []
+        return Labels(labels, classes, [f"Only one row has the label {quoted(x)}." for x in lone])
 
     wanted = _groups([*group_of, positive], keep_every_text=True)
     matches = [label for label in classes if wanted.get(label, label) == wanted.get(positive)]

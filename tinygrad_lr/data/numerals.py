@@ -15,8 +15,11 @@ from tinygrad_lr.data.text import quoted
 MARKS = (".", ",")
 TWO_READINGS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is about one, or over a thousand
 
+_OTHER = {".": ",", ",": "."}
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
-_PLAIN = re.compile(rf"(?!{TWO_READINGS.pattern}$)[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+){_EXPONENT}")
+_DOUBTFUL_LINE = re.compile(f"^{TWO_READINGS.pattern}$", re.MULTILINE)
+_BARE = re.compile(rf"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+){_EXPONENT}")
+_LETTER = re.compile(r"[^\W\deE]")
 _UNIT = re.compile(r" ?([%$€£¥₹]) ?")
 _TYPOGRAPHY = str.maketrans("−–－．\xa0\u202f\u2009'’", "---.     ")
 _GRAMMAR = {
@@ -24,7 +27,7 @@ _GRAMMAR = {
         rf"[+-]?(?=[{mark}]?\d)(?:\d*|[1-9]\d{{0,2}}(?:[{other} ]\d{{3}})+)"
         rf"(?:[{mark}]\d*)?{_EXPONENT}"
     )
-    for mark, other in (".,", ",.")
+    for mark, other in _OTHER.items()
 }
 
 
@@ -36,13 +39,15 @@ class Numeral(NamedTuple):
 
 
 def parse(text: str) -> Numeral:
+    if _LETTER.search(text):
+        return Numeral({}, "")
     text = text.translate(_TYPOGRAPHY)
     unit = _UNIT.search(text)
     if unit and not (text[: unit.start()].strip("+-") and text[unit.end() :]):
         text = text[: unit.start()] + text[unit.end() :]
     values = {
         mark: float(text.replace(" ", "").replace(other, "").replace(mark, "."))
-        for mark, other in (".,", ",.")
+        for mark, other in _OTHER.items()
         if _GRAMMAR[mark].fullmatch(text)
     }
     return Numeral(values, unit[1] if unit and values else "")
@@ -77,34 +82,39 @@ class DecimalMark(NamedTuple):
 
 def read_numbers(cells: pd.Series[str], decimal: DecimalMark) -> pd.DataFrame:
     """Each cell's `value` (NaN where it is no finite number) and `unit`. 12% is 0.12."""
-    plain = cells.str.fullmatch(_PLAIN).to_numpy(bool)
-    values, units = np.full(len(cells), math.nan), np.full(len(cells), "")
-    values[plain] = cells[plain].str.replace(",", ".").to_numpy(float)
+    # Nearly all cells are bare digits round one mark, and are converted in bulk.
+    bare = cells.str.fullmatch(_BARE).to_numpy(bool)
+    codes, texts = pd.factorize(cells[~bare])
+    others = {text: parse(text) for text in texts}
+    lines = "\n".join(cells[bare].tolist())
+    mark = _decimal_mark(cells, lines, others, decimal)
+    if (thousands := _OTHER[mark]) in lines:
+        lines = _DOUBTFUL_LINE.sub(lambda found: found[0].replace(thousands, ""), lines)
 
-    codes, texts = pd.factorize(cells[~plain])
-    numerals = [parse(text) for text in texts]
-    mark = _decimal_mark(cells, cells[plain], dict(zip(texts, numerals, strict=True)), decimal)
-    readings = [found.get(mark, max(found.values(), default=math.nan)) for found, _ in numerals]
-    values[~plain] = np.array(readings)[codes]
-    units[~plain] = np.array([unit for _, unit in numerals], dtype=str)[codes]
-
+    values, units = np.empty(len(cells)), np.full(len(cells), "")
+    values[bare] = np.array(lines.replace(",", ".").split(), dtype=float)
+    readings = [by.get(mark, by.get(thousands, math.nan)) for by, _ in others.values()]
+    values[~bare] = np.array(readings)[codes]
+    units[~bare] = np.array([unit for _, unit in others.values()], dtype=str)[codes]
     values[units == "%"] /= 100
     values[np.isinf(values)] = math.nan
     return pd.DataFrame({"value": values, "unit": units}, index=cells.index)
 
 
 def _decimal_mark(
-    cells: pd.Series[str], plain: pd.Series[str], others: dict[str, Numeral], decimal: DecimalMark
+    cells: pd.Series[str], lines: str, others: dict[str, Numeral], decimal: DecimalMark
 ) -> str:
-    doubtful = [text for text, (values, _) in others.items() if len(set(values.values())) > 1]
+    """The mark for a column whose bare numbers are `lines`. Where no cell is in doubt, any."""
+    doubtful = _DOUBTFUL_LINE.findall(lines)
+    doubtful += [text for text, (values, _) in others.items() if len(set(values.values())) > 1]
     if not doubtful:
         return "."
-    plain_text = "".join(plain.tolist())
-    in_column = marks_shown(others.values()) | {mark for mark in MARKS if mark in plain_text}
+    certain = _DOUBTFUL_LINE.sub("", lines)
+    in_column = marks_shown(others.values()) | {mark for mark in MARKS if mark in certain}
     if mark := decimal.settle(in_column, doubtful):
         return mark
     text = doubtful[0]
-    point, comma = (others[text].values[mark] for mark in MARKS)
+    point, comma = (parse(text).values[mark] for mark in MARKS)
     raise ValueError(
         f"row {(cells == text).idxmax()}, column {quoted(str(cells.name))}: {quoted(text)} may be "
         f'{point:g} or {comma:g}. Give --decimal "." for the first, or --decimal "," for the second'

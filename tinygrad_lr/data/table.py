@@ -76,7 +76,7 @@ def numbered(number: int) -> str:
 
 def read_table(path: Path, names: Sequence[str], options: FileOptions) -> Table:
     """Read the table in a file. The `names` expected in it help to find its sheet and header."""
-    cells, widths, separator = read_grid(path, names, options)
+    cells, widths, separator, notes = read_grid(path, names, options)
     filled = cells != ""
     rows = cells.index[filled.any(axis=1)]
     if rows.empty:
@@ -92,14 +92,13 @@ def read_table(path: Path, names: Sequence[str], options: FileOptions) -> Table:
     overlong = rows[filled.loc[rows, width + 1 :].any(axis=1)]
     uneven = rows[widths[rows] != usual(widths[rows].tolist())].difference(overlong)
     columns = list(range(1, width + 1))
-    header = {n: one_line(str(cells.at[first, n])) for n in columns} if has_header else {}
+    header = {n: _name(str(cells.at[first, n])) for n in columns} if has_header else {}
     if has_header:
         columns = [n for n in columns if header[n] or filled.loc[rows, n].any()]
     if len(columns) == 1:  # here a blank row is a missing value, and must keep its place
         rows = pd.RangeIndex(first + has_header, rows[-1] + 1)
     cells = cells.loc[rows, columns]
 
-    notes = []
     if len(above):
         notes.append(f"Skipped above the table: {rows_named(above.tolist())}.")
     if not has_header:
@@ -114,6 +113,10 @@ def read_table(path: Path, names: Sequence[str], options: FileOptions) -> Table:
     return Table(cells, header, overlong.tolist(), _total_rows(cells), decimal, notes)
 
 
+def _name(cell: str) -> str:
+    return one_line(cell[1:-1] if cell[:1] == cell[-1:] == "'" else cell)
+
+
 def _start(top: pd.DataFrame, names: Sequence[str], header_row: int | None) -> tuple[int, bool]:
     """The table's first row, and whether it is a header."""
     if header_row:
@@ -122,7 +125,7 @@ def _start(top: pd.DataFrame, names: Sequence[str], header_row: int | None) -> t
     width = usual(counts.tolist())
     found = top[counts * 2 >= width].apply(lambda row: names_in(row.tolist(), names), axis=1)
     if header_row is None and found.any():
-        return found.index[found == found.max()][0], True
+        return max(found.index, key=lambda row: (found[row], counts[row] > 1)), True
     full = top.index[counts >= width][0]
     if header_row is None and _is_header(top.loc[full:]):
         return full, True
