@@ -56,7 +56,7 @@ def load(path: StrPath) -> Classifier:
         )
     try:
         return _rebuild(document)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{path} is damaged: {error}") from error
 
 
@@ -178,6 +178,8 @@ def _classes(labels: list[Any]) -> Array:
     kinds = {type(label) for label in labels}
     if kinds not in ({str}, {bool}, {int}, {float}, {int, float}):
         raise ValueError("'classes' must be all text, all numbers or all booleans")
+    if float in kinds:
+        _numbers(labels, "classes", len(labels))
     if not len(labels) == len(set(labels)) >= 2:
         raise ValueError("'classes' must hold at least two labels, all different")
     return np.array(labels, dtype=object if kinds == {str} else None)

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from tinygrad_lr.engine.tensor import Tensor
-from tinygrad_lr.engine.values import Array
+from tinygrad_lr.engine.values import Array, Operand
 from tinygrad_lr.models import inputs
 from tinygrad_lr.models.scaling import Standardised
 from tinygrad_lr.models.settings import Settings
@@ -45,7 +45,7 @@ class Classifier(Settings, ABC):
         """z for rows in the caller's units, with shape (rows, outputs)."""
 
     @abstractmethod
-    def _loss_graph(self, X: Tensor, y: Array) -> Tensor:
+    def _loss_graph(self, X: Tensor, y: Array) -> Operand:
         """The mean loss, with a name on each step."""
 
     def fit(self, X: Any, y: Any, on_epoch: OnEpoch | None = None) -> Self:

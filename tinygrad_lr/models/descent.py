@@ -57,6 +57,6 @@ def stop_if_diverged(loss: float, first_loss: float, lr: float) -> None:
         )
 
 
-def default_epochs(rows: int, visits: int) -> int:
-    """1,000 epochs, or on a large table as many as make about `visits` visits to a row."""
-    return min(1000, max(10, visits // rows))
+def default_epochs(rows: int, most: int, visits: int) -> int:
+    """`most`, or on a large table as many epochs as make about `visits` visits to a row."""
+    return min(most, max(10, visits // rows))

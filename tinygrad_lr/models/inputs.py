@@ -43,7 +43,10 @@ def as_features(X: Any) -> Array:
     """X as finite float64 numbers, with one row per example."""
     if hasattr(X, "toarray"):
         raise ValueError("X is sparse, and the models need a dense array: pass X.toarray()")
-    cells = np.ma.filled(X.astype(float), np.nan) if np.ma.isMaskedArray(X) else np.asarray(X)
+    try:
+        cells = np.asarray(X.astype(float).filled(np.nan) if np.ma.isMaskedArray(X) else X)
+    except ValueError as error:
+        raise ValueError("every row of X must have the same number of features") from error
     if cells.ndim and not len(cells):
         raise ValueError("X has no rows")
     if cells.ndim != 2:

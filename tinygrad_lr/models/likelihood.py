@@ -27,11 +27,8 @@ def mean_cross_entropy(z: Operand, targets: Array) -> Operand:
     return -ops.sum(ops.log_softmax(z) * targets) / z.shape[0]
 
 
-def cross_entropy_graph(z: Tensor, y: Array) -> Tensor:
+def cross_entropy_graph(z: Tensor, y: Array) -> Operand:
     """The same loss for people to look at, with the sigmoid as a step of its own."""
-    loss: Tensor
     if z.ndim == 1:
-        loss = losses.binary_cross_entropy(named("p", z.sigmoid()), Tensor(y, name="y"))
-    else:
-        loss = losses.cross_entropy(z, y)
-    return loss
+        return losses.binary_cross_entropy(named("p", z.sigmoid()), Tensor(y, name="y"))
+    return losses.cross_entropy(z, y)

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from tinygrad_lr.engine.tensor import Tensor
-from tinygrad_lr.engine.values import Array
+from tinygrad_lr.engine.values import Array, Operand
 from tinygrad_lr.models.base import LinearClassifier, OnEpoch
 from tinygrad_lr.models.descent import Descent, stop_if_diverged
 from tinygrad_lr.models.likelihood import as_targets, cross_entropy_graph, probabilities
@@ -106,5 +106,5 @@ class LogisticRegression(LinearClassifier):
                 break
         return w.value
 
-    def _loss_graph(self, X: Tensor, y: Array) -> Tensor:
+    def _loss_graph(self, X: Tensor, y: Array) -> Operand:
         return cross_entropy_graph(self._score_graph(X), y)

@@ -1,6 +1,5 @@
 """Newton's method for logistic regression: step to the bottom of the loss's local parabola."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,8 @@ from tinygrad_lr.models.base import OnEpoch
 from tinygrad_lr.models.objective import Objective
 
 MOST_WEIGHTS = 2000  # the Hessian has the square of this many entries
+MOST_OUTPUTS = 100  # it takes a backward pass for each
+LIMITS = f"at most {MOST_WEIGHTS:,} weights and {MOST_OUTPUTS} classes"
 MOST_STEPS = 100
 NO_GAIN = 1e-14  # a fall in the mean loss that is all but lost in rounding
 
@@ -21,13 +22,15 @@ class Run(NamedTuple):
     finished: bool  # no further step could lower the loss
 
 
+def is_too_large(objective: Objective) -> bool:
+    inputs, outputs = objective.shape
+    return inputs * outputs > MOST_WEIGHTS or outputs > MOST_OUTPUTS
+
+
 def newton(objective: Objective, steps: int, on_step: OnEpoch | None = None) -> Run:
     """From zero weights, repeat w ← w − H⁻¹g, where g is the gradient and H the Hessian."""
-    if (size := math.prod(objective.shape)) > MOST_WEIGHTS:
-        raise ValueError(
-            f"solver='newton' takes at most {MOST_WEIGHTS:,} weights, but this model has "
-            f"{size:,}. Use solver='sgd'"
-        )
+    if is_too_large(objective):
+        raise ValueError(f"solver='newton' takes {LIMITS}. Use solver='sgd'")
     w = np.zeros(objective.shape)
     loss = objective.loss(w)
     for count in range(1, steps + 1):

@@ -1,12 +1,10 @@
 """The best that logistic regression can do on a table, against which each fit is judged."""
 
-import math
-
 import numpy as np
 
 from tinygrad_lr.engine.values import Array
 from tinygrad_lr.models.inputs import listed
-from tinygrad_lr.models.newton import MOST_STEPS, MOST_WEIGHTS, Run, newton
+from tinygrad_lr.models.newton import LIMITS, MOST_STEPS, Run, is_too_large, newton
 from tinygrad_lr.models.objective import Objective
 from tinygrad_lr.models.separation import separated_margins
 
@@ -18,16 +16,15 @@ class Optimum:
 
     def __init__(self, objective: Objective, run: Run | None = None) -> None:
         self.objective = objective
-        self.loss = 0.0  # until more is known: no loss is below 0
-        self.is_known = False
         self.separated = np.zeros(objective.targets.shape, dtype=bool)
-        self.is_too_large = math.prod(objective.shape) > MOST_WEIGHTS
-        if not self.is_too_large and (run is None or not run.finished):
-            run = newton(objective, MOST_STEPS)
-        if run and run.finished:
-            self.loss, self.is_known = run.loss, True
+        self.loss, self.is_known = 0.0, False  # no loss is below 0
+        if not is_too_large(objective):
+            if run is None or not run.finished:
+                run = newton(objective, MOST_STEPS)
             if not objective.weight_decay:
                 self.separated = separated_margins(objective.X, objective.targets, run.w)
+            if run.finished or self.separated.any():
+                self.loss, self.is_known = run.loss, True
         self.is_attained = self.is_known and not self.separated.any()
 
     def is_within(self, tol: float, loss: float) -> bool:
@@ -53,8 +50,8 @@ class Optimum:
             )
         if not self.is_known and not separation:
             cause = (
-                f"it is computed for at most {MOST_WEIGHTS:,} weights"
-                if self.is_too_large
+                f"it is computed for {LIMITS}"
+                if is_too_large(self.objective)
                 else "rounding hides it, as when one value is billions of times the others"
             )
             notes.append(f"The fit may not have converged. Its optimum is unknown: {cause}.")

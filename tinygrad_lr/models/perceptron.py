@@ -49,7 +49,7 @@ class Perceptron(LinearClassifier):
     def _train(self, data: Standardised, y: Array, on_epoch: OnEpoch) -> None:
         X, signs = with_ones(data.X), self._signs(y)
         solve = self._follow_rule if self.solver == "rule" else self._descend
-        epochs = self.epochs or default_epochs(len(X), visits=1_000_000)
+        epochs = self.epochs or default_epochs(len(X), most=1000, visits=1_000_000)
         w = solve(X, signs, self.lr or 1.0, epochs, on_epoch)
         self._keep(*data.in_original_units(w[:-1], w[-1]))
 
@@ -99,8 +99,7 @@ class Perceptron(LinearClassifier):
     def _signs(self, y: Array) -> Array:
         return 2 * as_targets(y, self.n_outputs) - 1
 
-    def _loss_graph(self, X: Tensor, y: Array) -> Tensor:
+    def _loss_graph(self, X: Tensor, y: Array) -> Operand:
         prediction = named("prediction", self._score_graph(X).sign())
         signs = Tensor(self._signs(y).reshape(prediction.shape), name="y")
-        loss: Tensor = mse_loss(prediction, signs)
-        return loss
+        return mse_loss(prediction, signs)

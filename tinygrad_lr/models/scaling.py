@@ -1,6 +1,7 @@
 """Features on a common scale, so that one learning rate suits grams and kilometres alike."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ class Standardised:
     def notes(self, names: Sequence[Any]) -> list[str]:
         """Sentences about the columns that add nothing to the others."""
         notes = []
-        if constant := [names[i] for i in np.flatnonzero(self.constant)]:
+        if constant := list(compress(names, self.constant)):
             subject = "Column {} is" if len(constant) == 1 else "Columns {} are"
             notes.append(f"{subject.format(listed(constant))} constant, and so ignored.")
 
@@ -51,7 +52,7 @@ class Standardised:
                 f"There are only {len(self.X)} rows for {len(names)} columns, "
                 "so the data cannot tell the columns' weights apart."
             )
-        elif collinear := [names[i] for i in np.flatnonzero(replaceable)]:
+        elif collinear := list(compress(names, replaceable)):
             notes.append(
                 f"Columns {listed(collinear)} are duplicates or collinear: one can be computed "
                 "from the rest, so the data cannot tell their weights apart."

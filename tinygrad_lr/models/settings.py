@@ -25,10 +25,10 @@ def _layer_sizes(value: Any) -> bool:
 
 
 _RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
-    "lr": ("a number above 0", lambda v: v is None or (_between(v, 0, math.inf) and v > 0)),
-    "epochs": ("a whole number from 1 up", lambda v: v is None or _whole(v, 1)),
+    "lr": ("a number above 0", lambda v: _between(v, 0, math.inf) and v > 0),
+    "epochs": ("a whole number from 1 up", lambda v: _whole(v, 1)),
     "batch_size": ("a whole number from 1 up", lambda v: v is None or _whole(v, 1)),
-    "momentum": ("at least 0 and below 1", lambda v: v is None or _between(v, 0, 1)),
+    "momentum": ("at least 0 and below 1", lambda v: _between(v, 0, 1)),
     "weight_decay": ("a number from 0 up", lambda v: _between(v, 0, math.inf)),
     "tol": ("a number from 0 up", lambda v: _between(v, 0, math.inf)),
     "hidden": ("layer sizes from 1 up, such as (16, 16)", _layer_sizes),
@@ -58,7 +58,9 @@ class Settings:
 
     def check_settings(self) -> None:
         """Raise ValueError if a setting is out of range."""
-        for name, value in self.get_params().items():
+        for name, value in self._changed().items():
+            if name not in self.choices and name not in _RULES:  # one that a subclass added
+                continue
             if name in self.choices:
                 words = list(self.choices[name])
                 wanted, is_valid = " or ".join(map(repr, words)), value in words
@@ -68,11 +70,14 @@ class Settings:
             if not is_valid:
                 raise ValueError(f"{name} must be {wanted}, not {value!r}")
 
-    def __repr__(self) -> str:
+    def _changed(self) -> dict[str, Any]:
         defaults = inspect.signature(type(self)).parameters
-        changed = [
-            f"{name}={value!r}"
+        return {
+            name: value
             for name, value in self.get_params().items()
             if repr(value) != repr(defaults[name].default)
-        ]
+        }
+
+    def __repr__(self) -> str:
+        changed = [f"{name}={value!r}" for name, value in self._changed().items()]
         return f"{type(self).__name__}({', '.join(changed)})"

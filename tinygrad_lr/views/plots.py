@@ -7,16 +7,15 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from tinygrad_lr.engine.values import Array
 from tinygrad_lr.files import StrPath, write_atomically
 from tinygrad_lr.models import inputs
 from tinygrad_lr.models.base import Classifier
-from tinygrad_lr.views.palette import BLUE, CYCLE, GREY
+from tinygrad_lr.views.palette import CYCLE, GREY
 
 MARKERS = "o^sDvPX"  # seven against eight colours, so 56 classes all look different
-MOST_POINTS = 2000  # per class
+MOST_POINTS = 500  # per class
 MOST_IN_LEGEND = 12
 LONGEST_NAME = 40
 GRID = 300
@@ -27,11 +26,17 @@ def plot_loss_curve(model: Classifier, ax: Axes | None = None) -> Axes:
     model.require_fitted()
     ax = ax or _new_axes()
     curve = model.loss_curve_
-    ax.plot(range(1, len(curve) + 1), curve, color=BLUE, marker="o" if len(curve) < 30 else "")
+    marker = "o" if len(curve) < 30 else ""
+    ax.plot(range(1, len(curve) + 1), curve, color=_colour(len(ax.lines)), marker=marker)
     ax.set(xlabel="epoch", ylabel="training loss")
-    ax.update_datalim([(0, 0)])  # so that a flat curve looks flat, and a small loss small
-    ax.autoscale_view()
-    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    # From 0, so that a flat curve looks flat. Curves drawn on these axes earlier still fit.
+    top = ax.dataLim.ymax or 1
+    ax.set_ylim(-0.03 * top, 1.05 * top)
+    if ax.dataLim.xmax > 100:  # most of the fall comes in the first few epochs
+        ax.set(xscale="log", xlabel="epoch (log scale)")
+        ax.xaxis.set_major_formatter("{x:,g}")
+    else:
+        ax.locator_params(axis="x", integer=True, min_n_ticks=1)
     return ax
 
 
@@ -107,20 +112,24 @@ def _draw_line(ax: Axes, model: Classifier, feature: Array, numbers: Array) -> A
 
 
 def _draw_rows(ax: Axes, model: Classifier, across: Array, up: Array, numbers: Array) -> None:
-    # One share of every class, so that a thinned plot keeps their proportions.
-    every = -(-np.bincount(numbers).max() // MOST_POINTS)
     dots = []
     for number in range(len(model.classes_)):
-        rows = np.flatnonzero(numbers == number)[::every]
+        rows = np.random.default_rng(0).permutation(np.flatnonzero(numbers == number))[:MOST_POINTS]
         style: dict[str, Any] = {"color": _colour(number), "marker": MARKERS[number % len(MARKERS)]}
         dots.append(
-            ax.scatter(across[rows], up[rows], s=26, edgecolors="white", lw=0.4, zorder=3, **style)
+            ax.scatter(across[rows], up[rows], s=30, edgecolors="white", lw=0.4, zorder=3, **style)
         )
+
     labels = [_as_text(label) for label in model.classes_[:MOST_IN_LEGEND]]
-    remarks = [f"1 row in {every} shown"] if every > 1 else []
+    remarks = []
+    if np.bincount(numbers).max() > MOST_POINTS:
+        remarks.append(f"up to {MOST_POINTS} rows of each")
     if len(labels) < len(dots):
         remarks.append(f"{len(labels)} of {len(dots)} classes")
-    ax.legend(dots[: len(labels)], labels, title=", ".join(remarks) or None, loc="best")
+    legend = ax.legend(dots[: len(labels)], labels, title="\n".join(remarks) or None, loc="best")
+    if len(labels) > 4:  # too tall to sit among the rows
+        legend.set_loc("upper left")
+        legend.set_bbox_to_anchor((1, 1))
 
 
 def _leads(model: Classifier, points: Array) -> Array:
