@@ -59,6 +59,8 @@ def _shortcut(node: Node) -> Any:
             return x
         case ("*", -1, x) | ("*" | "/", x, -1) if np.result_type(node.value).kind == "f":
             return _shortcut(negated := evaluate("negate", operator.neg, x)) or negated
+        case ("*", ones, Node() as x) | ("*", Node() as x, ones) if repeated_value(ones) == 1:
+            return evaluate("np.broadcast_to", np.broadcast_to, x, np.shape(node.value))
         case "negate", Node(call="negate", args=[x]):
             return x
         case ("+", a, Node(call="negate", args=[b])) | ("+", Node(call="negate", args=[b]), a):

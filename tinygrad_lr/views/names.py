@@ -19,7 +19,11 @@ if TYPE_CHECKING:
     from tinygrad_lr.views.records import Node
 
 LONGEST_NAME = 80
-_LOSSES = ("bce", "bce_with_logits", "cross_entropy")
+# Inputs that these ops copy or compute, so that no variable of the learner's holds them.
+_ROLES = {
+    **dict.fromkeys(["bce", "bce_with_logits", "cross_entropy"], (1, "y")),
+    "where": (0, "condition"),
+}
 
 
 def name_nodes(nodes: list[Node]) -> None:
@@ -32,8 +36,10 @@ def name_nodes(nodes: list[Node]) -> None:
             held = [node.item.name, *(x for x in held if x == assigned), *held, assigned]
         held += [name for scope in outer for name in scope.get(id(node.item), [])]
         node.name = printable(str(next((name for name in held if name), "")))
-        if not node.name and any(x.op in _LOSSES and x.inputs[1] is node for x in node.users):
-            node.name = "y"  # the losses copy their labels, so no variable holds this array
+    for node in nodes:
+        position, role = _ROLES.get(node.op or "", (0, ""))
+        if role and not node.inputs[position].name:
+            node.inputs[position].name = role
 
     chosen = {node.name for node in nodes}
     for node in nodes:

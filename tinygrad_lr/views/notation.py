@@ -146,6 +146,10 @@ class _Writer:
                 return Text(f"{yes} if {self.write(condition).text} else {no}", 0)
             case "np.expand_dims", x, _:
                 return self.write(x)
+            case "np.broadcast_to", x, _ if not self.write(x).text.startswith(("∂", "(∂")):
+                return self.write(x)
+            case "np.exp", traced.Node(call="log_probabilities", args=[x, *_]):
+                return Text(f"softmax({self.write(x).text})")
             case (".T", x):
                 return Text(f"{self.write(x).at_least(ATOM)}ᵀ".removesuffix("ᵀᵀ"))
             case "**", x, 2:
@@ -157,6 +161,8 @@ class _Writer:
     def _call(self, node: traced.Node) -> Text:
         if node.call in _SHOWN:
             left, right = map(self.write, node.args)
+            if node.call in ("*", "/"):  # ∂L/∂z is a fraction itself
+                left, right = (Text(x.text, 0) if x.text[:1] == "∂" else x for x in (left, right))
             return syntax.infix(left, node.call, right, _SHOWN[node.call])
         text = syntax.expression(node, self.write)
         return Text(text.text.removeprefix("np.")) if node.call.startswith("np.") else text

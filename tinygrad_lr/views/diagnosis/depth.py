@@ -23,13 +23,17 @@ class Layer:
     """By what factors a layer changes the size (the Euclidean norm) of the gradient."""
 
     output: Node
-    activation: float = 1
-    weights: float = 1
-    has_weights: bool = False
+    activation: float | None = None
+    weights: float | None = None
 
     @property
     def factor(self) -> float:
-        return self.activation * self.weights
+        return (self.activation or 1) * (self.weights or 1)
+
+    def __str__(self) -> str:
+        parts = {"activation": self.activation, "weights": self.weights}
+        parts["together"] = self.activation and self.weights and self.factor
+        return ", ".join(f"{part} × {number(x, 3)}" for part, x in parts.items() if x)
 
 
 def vanishing_or_exploding(records: Records) -> list[Finding]:
@@ -46,11 +50,7 @@ def vanishing_or_exploding(records: Records) -> list[Finding]:
         cure = "Start with smaller weights, at a standard deviation of about √(1 / inputs)."
     else:
         return []
-    rows = [
-        f"layer {len(layers) - i} ({layer.output.name}): activation × {number(layer.activation, 3)}"
-        f", weights × {number(layer.weights, 3)}, together × {number(layer.factor, 3)}"
-        for i, layer in enumerate(layers)
-    ]
+    rows = [f"layer {len(layers) - i} ({x.output.name}): {x}" for i, x in enumerate(layers)]
     if len(rows) > MOST_LISTED:
         half = MOST_LISTED // 2
         rows[half:-half] = [f"… {len(rows) - MOST_LISTED:,} more layers …"]
@@ -70,17 +70,16 @@ def _layers(records: Records) -> list[Layer]:
     while node.leaving:
         source = max((step.input for step in node.leaving), key=depth.__getitem__)
         sizes = _norm(source.gradient), _norm(node.gradient)
-        if not (all(sizes) and np.isfinite(sizes).all()):
+        if not all(np.finfo(node.value.dtype).tiny < size < np.inf for size in sizes):
             break
         if _is_activation(node) and not (node.op == "sigmoid" and feeds_logarithm(node)):
             layers.append(Layer(node, activation=sizes[0] / sizes[1]))
         elif node.op in _WEIGHTS and depth[source][0]:  # the first layer's factor is the data's
-            if not layers or layers[-1].has_weights:
+            if not layers or layers[-1].weights:
                 layers.append(Layer(node))
+            layers[-1].weights = sizes[0] / sizes[1]
+        elif layers and layers[-1].weights:  # a skip connection may rejoin between two layers
             layers[-1].weights *= sizes[0] / sizes[1]
-            layers[-1].has_weights = True
-        elif layers and np.shape(source.value) == np.shape(node.value) and depth[source][0]:
-            layers[-1].weights *= sizes[0] / sizes[1]  # where a skip connection rejoins, say
         node = source
     return layers
 

@@ -23,7 +23,7 @@ def saturation(records: Records) -> list[Finding]:
     steps = [x for x in records.steps if x.op in _LOWEST and not feeds_logarithm(x.output)]
     blocked = {step: _blocked(step) for step in steps}
     # What the loss could not notice even if it all got through is not worth a finding.
-    worth = 0.01 * np.abs(records.root.value).mean()
+    worth = 0.01 * max(1, np.abs(records.root.value).mean())
     suspects = [step for step in steps if blocked[step].sum() > worth]
     suspects.sort(key=lambda step: -blocked[step].sum())
 

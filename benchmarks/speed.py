@@ -1,0 +1,102 @@
+"""Time the same work in tinygrad_lr and in other libraries. Prints Markdown tables.
+
+python benchmarks/speed.py [WORD]   runs only the rows whose title holds WORD
+"""
+
+import itertools
+import statistics
+import sys
+import time
+
+import numpy as np
+from contenders import TRAINING, chains
+from timing import interleaved
+
+# title: rows, layer sizes, dtype, the least speed-up of eager over PyTorch, of jit over jax.jit
+WORK = {
+    "logistic regression, 32 × 30": (32, [30], np.float64, 2.5, None),
+    "2-16-16-1 network, 100 rows": (100, [2, 16, 16, 1], np.float64, 1.5, 0.9),
+    "784-128-1, 128 rows, float32": (128, [784, 128, 1], np.float32, 1.2, 1),
+    "logistic regression, 200,000 × 100": (200_000, [100], np.float64, 1.5, 1),
+}
+CHAIN = "chain of 300 scalar ops"
+COLUMNS = ["eager", "jit", "PyTorch", "jax.jit", "autograd", "MyGrad", "micrograd", "by hand"]
+
+
+def problem(rows, sizes, dtype):
+    rng = np.random.default_rng(0)
+    parameters = []
+    for inputs, outputs in itertools.pairwise(sizes):
+        parameters += [rng.normal(size=(inputs, outputs)) / inputs**0.5, np.zeros(outputs)]
+    parameters = parameters or [rng.normal(size=sizes[0]) / sizes[0] ** 0.5, np.zeros(())]
+    y = rng.integers(0, 2, (rows, *parameters[-1].shape))
+    X = rng.normal(size=(rows, sizes[0]))
+    return [p.astype(dtype) for p in parameters], X.astype(dtype), y.astype(dtype)
+
+
+def require_agreement(contenders, dtype):
+    """Three calls each: the later losses depend on the earlier gradients and updates."""
+    results = {
+        name: [x.item() if hasattr(x, "item") else x for x in (run() for _ in range(3))]
+        for name, run in contenders.items()
+    }
+    tolerance = 1e-12 if dtype is np.float64 else 1e-5
+    for name, numbers in results.items():
+        np.testing.assert_allclose(numbers, results["by hand"], rtol=tolerance, err_msg=name)
+
+
+def first_call(name, data):
+    times = []
+    for _ in range(5):
+        step = TRAINING[name](*data)
+        start = time.perf_counter()
+        step()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def cell(timing):
+    if timing is None:
+        return ""
+    microseconds = timing.median * 1e6
+    return f"{microseconds:,.{int(microseconds < 100)}f} ±{timing.spread:.0%}"
+
+
+def main(word=""):
+    timings, goals = {}, []
+
+    def measure(title, contenders, dtype):
+        require_agreement(contenders, dtype)
+        timings[title] = interleaved(contenders)
+
+    def goal(title, faster, slower, least):
+        ratio = timings[title][slower].median / timings[title][faster].median
+        goals.append((title, f"{slower} ÷ {faster}", f"{ratio:.2f}", f"≥ {least}", ratio >= least))
+
+    if word in CHAIN:
+        measure(CHAIN, chains(), np.float64)
+        goal(CHAIN, "eager", "PyTorch", 1.5)
+        goal(CHAIN, "eager", "micrograd", 1)
+    for title, (rows, sizes, dtype, over_pytorch, over_jax) in WORK.items():
+        if word in title:
+            data = problem(rows, sizes, dtype)
+            measure(title, {name: make(*data) for name, make in TRAINING.items()}, dtype)
+            goal(title, "eager", "PyTorch", over_pytorch)
+            goal(title, "jit", "by hand", 0.8)
+            if over_jax:
+                goal(title, "jit", "jax.jit", over_jax)
+            if rows <= 100:
+                ours, theirs = first_call("jit", data) * 1e3, first_call("jax.jit", data) * 1e3
+                measured = f"{ours:.1f} ms (jax.jit: {theirs:.0f} ms)"
+                goals.append((title, "first jit call", measured, "< 20 ms", ours < 20))
+
+    print(f"| Microseconds per step | {' | '.join(COLUMNS)} |\n|---|{'--:|' * len(COLUMNS)}")
+    for title, row in timings.items():
+        print(f"| {title} | {' | '.join(cell(row.get(name)) for name in COLUMNS)} |")
+    print("\n| Work | Measure | Result | Goal | |\n|---|---|--:|--:|---|")
+    for *columns, is_met in goals:
+        print(f"| {' | '.join(columns)} | {'met' if is_met else '**missed**'} |")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
