@@ -1,4 +1,4 @@
-"""Broken rules and correct random graphs. The tests and benchmarks/gradcheck_counts.py share them."""
+"""Broken rules and correct random graphs. The tests and the benchmark share them."""
 
 from collections.abc import Callable
 from itertools import count, islice

@@ -31,7 +31,8 @@ class Call:
     inputs: Sequence[Array]
     settings: Mapping[str, Any]
     position: int
-    parts: Sequence[Array] = ()  # sets of elements that each deserve a direction of their own
+    parts: Sequence[Array] = ()  # if given, the runs of elements that move together
+    trusted: bool = False  # known to be right in principle, so a rough agreement will do
     name: str = ""  # of the input, if it has a better one than its position
 
     @property
@@ -88,7 +89,7 @@ class Mismatch(NamedTuple):
 
     call: Call
     upstream: Array
-    index: int  # into the flattened input
+    at: int  # an index into the flattened input
     analytic: float
     numeric: float
     error: float
@@ -112,16 +113,17 @@ class Comparison:
         elements = np.arange(self.x.size)
         if self._is_elementwise():
             verdicts, worst = self._all_at_once()
-            mismatch = None if worst is None else self.narrow_down(elements[worst : worst + 1])
+            mismatch = None if worst is None else self._alone(worst)
             if worst is None or mismatch:
                 return verdicts, mismatch
 
         singly = self.x.size <= ONE_BY_ONE
-        groups = list(elements[:, None]) if singly else self.call.parts or [elements]
-        verdicts = at_a_glance(self._along(groups), self._claims(groups))
+        groups = self.call.parts or (list(elements[:, None]) if singly else [elements])
+        rounding = self.rounding.sum() if self.call.trusted else 0
+        verdicts = at_a_glance(self._along(groups), self._claims(groups), rounding)
         mismatch = None
         if (hard := np.flatnonzero(verdicts == Verdict.BLURRED)).size:
-            verdicts[hard], worst_group = self._worst([groups[i] for i in hard])
+            verdicts[hard], worst_group = self._worst([groups[i] for i in hard.tolist()])
             if locate and worst_group is not None:
                 mismatch = self.narrow_down(worst_group)
         return np.repeat(verdicts, [len(group) for group in groups]), mismatch
@@ -170,6 +172,13 @@ class Comparison:
             out = np.nan
         return (self.upstream * (out - self.out)).ravel()  # subtract first, to keep digits
 
+    def _alone(self, i: int) -> Mismatch | None:
+        """Element i with the other outputs left out, since their rounding could drown it."""
+        upstream = np.zeros(self.out.shape)
+        upstream.flat[i] = self.upstream.flat[i]
+        alone = Comparison(self.call, self.out, upstream, self.rng)
+        return self.narrow_down(np.array([i])) or alone.narrow_down(np.array([i]))
+
     def _is_elementwise(self) -> bool:
         if self.x.size == 1 or self.out.shape != self.call.x.shape:
             return False
@@ -186,6 +195,7 @@ class Comparison:
             return verdicts, None
         if hard.size > MOST_LADDERS:
             surprise = np.abs(self._change(..., 1e-6) - 1e-6 * claims) / (self.rounding + 1e-300)
+            verdicts[hard] = Verdict.SKIPPED
             hard = hard[np.argsort(surprise[hard])[-MOST_LADDERS:]]
         slopes = measure(
             lambda steps: self._change(hard, steps)[hard],

@@ -34,6 +34,7 @@ class Verdict(IntEnum):
     EDGE = 5  # the function has a value here, but not on both sides
     UNDEFINED = 6
     WRONG = 7
+    SKIPPED = 8
 
 
 class Slopes(NamedTuple):
@@ -43,15 +44,17 @@ class Slopes(NamedTuple):
     verdict: Array
 
 
-def at_a_glance(change: Change, claimed: Array) -> Array:
+def at_a_glance(change: Change, claimed: Array, rounding: float = 0) -> Array:
     """Settle the easy cases with one step: RIGHT, FLAT, or BLURRED for those that need `measure`.
 
-    Seven digits do not agree by accident, so only a disagreement needs an error bar.
+    Seven digits do not agree by accident, so only a disagreement needs an error bar. A claim
+    also counts as right if it predicts the change to within `rounding`.
     """
     step = EPS ** (1 / 3)  # where rounding and truncation balance for a well-scaled function
     up, down = change(step), change(-step)
-    agrees = np.abs((up - down) / (2 * step) - claimed) < SAME * np.abs(claimed)
-    smooth = np.abs(up + down) < 1e-3 * np.abs(up - down)
+    expected, rounding = 2 * step * claimed, SAFETY * rounding
+    agrees = np.abs(up - down - expected) < SAME * np.abs(expected) + rounding
+    smooth = np.abs(up + down) < 1e-3 * np.abs(up - down) + rounding
     flat = (claimed == 0) & (up == 0) & (down == 0)
     if flat.any():
         flat &= (change(0.3) == 0) & (change(-0.3) == 0)
@@ -70,20 +73,24 @@ def measure(change: Change, claimed: Array, rounding: Array, reach: Array) -> Sl
     largest = np.where(np.isfinite(moved), moved, 0).max(axis=0)
     slopes, errors, corners = _ladder(steps, up, down, rounding + EPS * moved + TINY)
 
-    best = _best_step(slopes, errors), np.arange(len(claimed))
-    slope, error = slopes[best], errors[best]
-    kinked = corners[best] > 0.9 * error
-    sharp = error < SHARP * np.abs(slope)
-    # A slope that no step resolves may be lost in the rounding of the function's larger values.
-    allowed = np.where(error < np.abs(slope), error, error + 100 * EPS * largest)
-    fits = np.abs(claimed - slope) <= allowed
-    # Rounding can fake a steady slope. If another step sides with the claim, we cannot tell.
-    disputed = ((np.abs(claimed - slopes) <= errors) & (np.abs(slope - slopes) > errors)).any(0)
+    best = _best_step(slopes, errors)
+    slope, error, corner = (x[best, np.arange(len(best))] for x in (slopes, errors, corners))
+    step = steps[best, 0]
+    sharp, kinked = error < SHARP * np.abs(slope), corner > 0.9 * error
     # If even the shortest step changes a lot, the function is too quick for us, or it jumps.
     abrupt = moved[0] > np.maximum(1e-9 * largest, 100 * rounding)
     jumps = abrupt & (moved[0] > moved[5] / 100)  # though that step is a thousand times longer
+
+    # Rounding inside a function makes it a staircase, whose treads fake a steady slope. So we
+    # allow for a stair, and accuse no claim if there is such noise or another step sides with it.
+    stair = np.where(moved > 0, moved, np.inf).min(axis=0)
+    hidden = 100 * EPS * largest + np.where(stair < largest / 1000, SAFETY * stair / step, 0)
+    fits = np.abs(claimed - slope) <= np.where(error < np.abs(slope), error, error + hidden)
+    plain = (error < 1000 * (rounding + TINY) / step) & (step > 1e-6)  # only the output's rounding
+    quiet = ~abrupt & (plain | kinked | (error >= np.abs(slope)))
+    disputed = ((np.abs(claimed - slopes) <= errors) & (np.abs(slope - slopes) > errors)).any(0)
     level = (moved[:10] == 0).all(axis=0)
-    testable = sharp | level | (np.isfinite(claimed) & ~abrupt)
+    testable = sharp | level | (quiet & np.isfinite(claimed))
 
     cases = {
         Verdict.UNDEFINED: ~np.isfinite(rounding),

@@ -43,6 +43,12 @@ def move(call: Call, variables: Sequence[int], how: Move, rng: np.random.Generat
     return replace(call, inputs=inputs)
 
 
+def _tamed(x: Array) -> Array:
+    """A huge constant, as in x + 1e15, hides a slope just as a huge variable does."""
+    huge = np.isfinite(x) & (np.abs(x) > 1e6)
+    return frozen(np.where(huge, np.sign(x), x)) if huge.any() else x
+
+
 def is_faint(mismatch: Mismatch, slope: float = 1) -> bool:
     """Whether rounding could be to blame, in a rule whose terms are as large as `slope`."""
     scale = slope * np.abs(mismatch.upstream).max()
@@ -74,11 +80,13 @@ def gather(
     evidence = Evidence()
     for (place, how), strength in zip(MOVES, cycle(STRENGTHS)):
         if place not in places:
-            break
+            continue
         clear = place == FAR and evidence.steepest and not evidence.unverified.size
         if clear and not evidence.mismatches:
             break
         moved = call if place == GIVEN else move(call, variables, how, rng)
+        if place == FAR:
+            moved = replace(moved, inputs=[_tamed(x) for x in moved.inputs])
         out = moved.forward(moved.x)
         if not np.isfinite(out).any():
             evidence.verdicts.append(np.full(call.x.size, Verdict.UNDEFINED))

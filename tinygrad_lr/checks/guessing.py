@@ -69,7 +69,8 @@ def _with_constants(
     op: Op, inputs: tuple[Array, ...], rng: np.random.Generator
 ) -> Iterator[Sample]:
     """The call, with a guess for each parameter of the forward function that has no rule."""
-    shared = [_parameters(rule) for rule in op.rules if rule]
+    rules = [_parameters(rule) for rule in op.rules if rule]
+    named = [rule for rule in rules if all(p.kind != p.VAR_KEYWORD for p in rule.values())]
     shape = inputs[0].shape
     anything = [
         3,
@@ -81,7 +82,7 @@ def _with_constants(
     guesses: dict[str, list[Any]] = {}
     positional = []
     for name, parameter in list(_parameters(op.forward).items())[len(inputs) :]:
-        is_named = all(name in parameters for parameters in shared)
+        is_named = all(name in rule for rule in named)
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
             continue
         if parameter.default is parameter.empty:

@@ -81,9 +81,14 @@ def _rearrangements(call: Call) -> Iterator[Repair]:
     def per_copy(g: Array, out: Array, *inputs: Array, **settings: Any) -> Array:
         """Run the rule on one element at a time, which leaves it nothing to sum."""
         elements = np.broadcast(g, out, *inputs)
-        gradients = [np.sum(rule(*np.reshape(e, (-1, 1)), **settings)) for e in elements]
+        shape = (-1,) + (1,) * out.ndim
+        gradients = [np.sum(rule(*np.reshape(e, shape), **settings)) for e in elements]
         return np.reshape(gradients, out.shape)
 
+    yield NOT_SUMMED, partial(then, lambda gradient: sum_to_shape(gradient, call.x.shape))
+    out = call.forward(call.x)
+    if broadcasts(call.x.shape, out.shape) and out.size <= 10_000:
+        yield NOT_SUMMED, per_copy
     for i in range(len(call.inputs)):
         yield f"missing transpose: input {i} is the wrong way round", partial(transposing, i + 2)
     yield "missing transpose: g is the wrong way round", partial(transposing, 0)
@@ -94,10 +99,6 @@ def _rearrangements(call: Call) -> Iterator[Repair]:
     if len(call.inputs) == 2:
         hint = "swapped inputs: the rule uses each input where it needs the other"
         yield hint, lambda g, out, a, b, **settings: rule(g, out, b, a, **settings)
-    yield NOT_SUMMED, partial(then, lambda gradient: sum_to_shape(gradient, call.x.shape))
-    out = call.forward(call.x)
-    if broadcasts(call.x.shape, out.shape) and out.size <= 10_000:
-        yield NOT_SUMMED, per_copy
 
 
 def _first_that_works(repairs: list[Repair], call: Call, rng: np.random.Generator) -> str | None:

@@ -48,6 +48,8 @@ def as_one_tensor(output: Any) -> Tensor:
     """A function's output. Several are joined end to end."""
     if output is None:
         raise TypeError("the function to check returned None; it must return its result")
+    if isinstance(output, Tensor):
+        return output
     parts = [x if isinstance(x, Tensor) else Tensor(x) for x in named_leaves(output, "").values()]
     return parts[0] if len(parts) == 1 else ops.concatenate(parts, axis=None)
 
@@ -104,33 +106,45 @@ class Arguments:
 def program_of(f: Callable[..., Any], inputs: Sequence[Any]) -> Iterator[Program]:
     """f as a function of its inputs, and of the parameters that it reaches by itself."""
     arguments = Arguments(inputs)
-    modules = [m for m in (f, getattr(f, "__self__", None), *inputs) if isinstance(m, Module)]
     labels = [name for name in arguments.numbers if _is_label(f, arguments, name)]
-    if len(labels) == len(arguments.leaves) == 1 and not modules:
-        labels = []  # a lone input is there to be checked
-    variables = {name: x for name, x in arguments.numbers.items() if name not in labels}
-
-    def call(values: Sequence[Array]) -> tuple[Tensor, list[Tensor]]:
-        leaves = {name: Tensor(x, True) for name, x in zip(variables, values, strict=False)}
-        return as_one_tensor(f(*arguments.replacing(leaves))), list(leaves.values())
-
-    start = next(serial_numbers)
-    out, _ = call(list(variables.values()))
-    parameters = {p: f"parameter {path}" for m in modules for path, p in m.named_parameters()}
-    for tensor in graph_behind(out, start):
-        if tensor.serial < start:
-            parameters.setdefault(tensor, f"parameter {tensor.name or len(parameters)}")
+    variables = [name for name in arguments.numbers if name not in labels]
+    try:
+        parameters = _parameters(f, arguments, variables)
+    except Exception:
+        if not labels:
+            raise
+        # Perhaps they are no labels, and f fails for another reason. If so, both errors show.
+        variables, labels = list(arguments.numbers), []
+        parameters = _parameters(f, arguments, variables)
+    if not variables and not parameters:  # then the whole numbers are what is to be checked
+        variables, labels = labels, []
 
     def run(values: Sequence[Array]) -> tuple[Tensor, list[Tensor]]:
         for parameter, value in zip(parameters, values[len(variables) :], strict=True):
             parameter._value, parameter._data = frozen(value), None
-        out, leaves = call(values)
-        return out, [*leaves, *parameters]
+        leaves = {name: Tensor(x, True) for name, x in zip(variables, values, strict=False)}
+        return as_one_tensor(f(*arguments.replacing(leaves))), [*leaves.values(), *parameters]
 
-    point = [*variables.values(), *[frozen(p.value.astype(np.float64)) for p in parameters]]
+    point = [arguments.numbers[name] for name in variables]
+    point += [frozen(parameter.value.astype(np.float64)) for parameter in parameters]
     notes = tuple(f"{name} was held constant: f takes only whole numbers there" for name in labels)
     with _borrowed(list(parameters)):
         yield Program(run, [*variables, *parameters.values()], point, notes)
+
+
+def _parameters(
+    f: Callable[..., Any], arguments: Arguments, variables: list[str]
+) -> dict[Tensor, str]:
+    """Those of any module in sight, and every Tensor in f's graph that is older than the call."""
+    in_sight = (f, getattr(f, "__self__", None), *arguments.leaves.values())
+    modules = [x for x in in_sight if isinstance(x, Module)]
+    found = {p: f"parameter {path}" for module in modules for path, p in module.named_parameters()}
+    start = next(serial_numbers)
+    leaves = {name: Tensor(arguments.numbers[name], requires_grad=True) for name in variables}
+    for tensor in graph_behind(as_one_tensor(f(*arguments.replacing(leaves))), start):
+        if tensor.serial < start:
+            found.setdefault(tensor, f"parameter {tensor.name or len(found)}")
+    return found
 
 
 def _is_label(f: Callable[..., Any], arguments: Arguments, name: str) -> bool:

@@ -64,21 +64,26 @@ def check_rule(
     *,
     fused: bool = False,
 ) -> Report:
-    """Judge one rule. In a `fused` function, kinks may combine to any value without fault."""
+    """Judge one rule. A `fused` one covers many steps, whose kinks and rounding may combine."""
     try:
         evidence = gather(call, variables, places, rng)
     except BrokenRuleError as error:
         hint = hint_for_broken_rule(call, error, rng)
         return Report("fail", f"{subject} {error}", input=call.position, hint=hint)
 
+    doubts = []
     for place, mismatch in evidence.mismatches:
-        if not is_faint(mismatch, min(evidence.steepest, 1)) and not (fused and mismatch.kinked):
+        faint = is_faint(mismatch, min(evidence.steepest, 1))
+        rough = place != GIVEN and mismatch.error > 1e-6 * abs(mismatch.numeric) > 0
+        if not faint and not (fused and (mismatch.kinked or rough)):
             report = _describe("fail", f"{subject} is wrong", place, mismatch, rng)
             return replace(report, hint=hint_for_mismatch(mismatch, rng))
-    for place, mismatch in evidence.mismatches:
-        if place == GIVEN:
-            cause = "it sits on a kink" if mismatch.kinked else "it may only be losing digits"
-            return _describe("inconclusive", f"{subject} is off, but {cause}", place, mismatch, rng)
+        if place == GIVEN or not faint:
+            doubts.append((place, mismatch))
+    if doubts:
+        place, mismatch = doubts[0]
+        cause = "it sits on a kink" if mismatch.kinked else "it may only be losing digits"
+        return _describe("inconclusive", f"{subject} is off, but {cause}", place, mismatch, rng)
 
     if FAR not in places:
         return Report("pass", f"{subject} is not contradicted")
@@ -105,9 +110,7 @@ def plainest(mismatch: Mismatch, rng: np.random.Generator) -> tuple[Mismatch, st
     """The same mismatch for an upstream gradient of 1, if it shows there: a plain derivative."""
     call, out = mismatch.call, mismatch.call.forward(mismatch.call.x)
     try:
-        plain = Comparison(call, out, np.ones(out.shape), rng).narrow_down(
-            np.array([mismatch.index])
-        )
+        plain = Comparison(call, out, np.ones(out.shape), rng).narrow_down(np.array([mismatch.at]))
     except BrokenRuleError:
         plain = None
     if plain:
@@ -119,7 +122,7 @@ def _describe(
     status: Status, reason: str, place: str, mismatch: Mismatch, rng: np.random.Generator
 ) -> Report:
     call = mismatch.call
-    element = element_at(mismatch.index, call.x.shape)
+    element = element_at(mismatch.at, call.x.shape)
     report = with_numbers(Report(status, reason), call.label, element, place, mismatch, rng)
     return replace(report, input=call.position)
 
@@ -134,7 +137,7 @@ def with_numbers(
 ) -> Report:
     """The report, with the element and both numbers filled in."""
     shown, upstream = plainest(mismatch, rng)
-    value = np.ravel(mismatch.call.x)[mismatch.index]
+    value = np.ravel(mismatch.call.x)[mismatch.at]
     return replace(
         report,
         element=element,

@@ -2,23 +2,28 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 
 import numpy as np
 
 from tinygrad_lr.checks.comparison import ONE_BY_ONE, BrokenRuleError, Call, Comparison, Mismatch
 from tinygrad_lr.checks.differences import Verdict
-from tinygrad_lr.checks.evidence import GIVEN, NEAR, gather
+from tinygrad_lr.checks.evidence import GIVEN, NEAR, Evidence, gather
 from tinygrad_lr.checks.program import Program, nodes_behind
 from tinygrad_lr.checks.report import Report, element_at, name_element
 from tinygrad_lr.checks.rules import variables_of, with_numbers
 from tinygrad_lr.engine.backward import backpropagate
 from tinygrad_lr.engine.op import Op
+from tinygrad_lr.engine.tensor import Tensor
 from tinygrad_lr.engine.values import Array
 
 CUT = (
     "the graph is cut: part of f depends on this input through detach(), .data, .numpy(), "
     ".item(), no_grad() or a comparison, where no gradient can follow"
+)
+OFF = (
+    "each rule is right alone, but the gradient is off: by rounding inside f, by kinks that "
+    "cancel, or by an op that keeps state between calls"
 )
 
 
@@ -36,44 +41,47 @@ class Whole:
 
     def check(self) -> Report:
         out = self.call.forward(self.call.x)
+        # Each run of f is costly, so we save the closest look for where it can find something.
+        call = replace(self.call, trusted=not self._constants_move(..., by=1e-3))
+        is_small = call.x.size <= ONE_BY_ONE and not self.program.is_gradient
+        at_point = replace(call, parts=()) if is_small else call
         try:
             gradient = self.call.gradient(np.ones(out.shape), out)
-            for role, values in {
-                "an input": self.call.x,
-                "f": out,
-                "the gradient": gradient,
-            }.items():
-                if not np.isfinite(values).all():
-                    return self._not_finite(role)
-            evidence = gather(self.call, [0], [GIVEN, NEAR], self.rng)
+            for role, x in {"an input": self.call.x, "f": out, "the gradient": gradient}.items():
+                if not np.isfinite(x).all():
+                    reason = f"{role} is NaN or infinite at the given point; tg.diagnose says why"
+                    return Report("inconclusive", reason)
+            here = gather(at_point, [0], [GIVEN], self.rng)
+            nearby = gather(call, [0], [NEAR], self.rng)
         except BrokenRuleError as error:
             return Report("fail", f"the backward pass of f {error}")
 
-        for place, mismatch in evidence.mismatches:
+        for place, mismatch in here.mismatches + nearby.mismatches:
             if self._is_cut(mismatch):
                 report = Report("fail", "every rule is right, but the gradient is not", hint=CUT)
                 return self._located(report, place, mismatch)
-        for place, mismatch in evidence.mismatches:
-            if place == GIVEN and not mismatch.kinked:
-                reason = "each rule is right alone, but the gradient is off: by rounding inside f, "
-                reason += "by kinks that cancel, or by an op that keeps state between calls"
-                return self._located(Report("inconclusive", reason), place, mismatch)
-
+        for place, mismatch in here.mismatches:
+            if not mismatch.kinked:
+                return self._located(Report("inconclusive", OFF), place, mismatch)
         if self.program.is_gradient:  # it may well be constant, or hold constants that move
             return Report("pass", "first and second derivatives are right")
-        if not evidence.steepest and not nodes_behind(self.program.run(self.program.point)[0]):
+        if not here.steepest and not nodes_behind(self.program.run(self.program.point)[0]):
             return Report("inconclusive", "f does not depend on its inputs: nothing was tested")
-        hidden = np.flatnonzero(~evidence.ever(Verdict.RIGHT))
-        if hidden.size and self._constants_move(hidden):
-            hidden = np.intersect1d(hidden, evidence.unverified) if evidence.steepest else hidden
-            if hidden.size:
-                reason = f"the gradient for {name_element(*self._place(hidden[0]))} cannot be "
-                return Report("inconclusive", reason + "measured, and may be wrong", hint=CUT)
-        if evidence.unverified.size:
-            element = name_element(*self._place(evidence.unverified[0]))
+        return self._what_is_left(here)
+
+    def _what_is_left(self, evidence: Evidence) -> Report:
+        """A slope that cannot be measured is right all the same, if the graph is all there is."""
+        blurred = evidence.ever(Verdict.BLURRED)
+        unseen = np.flatnonzero(blurred | evidence.ever(Verdict.FLAT))
+        if unseen.size and self._constants_move(unseen, by=1e-9):
+            name, _ = self._place(unseen[0])
+            reason = f"the gradient for {name} is too small to measure, and may be wrong"
+            return Report("inconclusive", reason, hint=CUT)
+        if blurred.any():
+            element = name_element(*self._place(blurred.argmax()))
             note = f"rounding hides f's own slope at {element}; that rests on each op being right"
             return Report("pass", "every rule is right", notes=(note,))
-        return Report("pass", "every rule is right, and so is the gradient as a whole")
+        return Report("pass", "every rule is right, and the whole agrees to within rounding")
 
     def _split(self, x: Array) -> list[Array]:
         pieces = zip(pairwise(self.starts), self.program.point, strict=True)
@@ -90,21 +98,17 @@ class Whole:
         return self.program.names[i], element_at(index - self.starts[i], shape)
 
     def _located(self, report: Report, place: str, mismatch: Mismatch) -> Report:
-        name, element = self._place(mismatch.index)
+        name, element = self._place(mismatch.at)
         return with_numbers(replace(report, input=name), name, element, place, mismatch, self.rng)
 
-    def _not_finite(self, role: str) -> Report:
-        reason = f"{role} is NaN or infinite at the given point; tg.diagnose can trace why"
-        return Report("inconclusive", reason)
-
     def _is_cut(self, mismatch: Mismatch) -> bool:
-        """Whether f's slope differs from that of its recorded graph, which rounds just as f does."""
+        """Whether f's slope differs from that of its recorded graph, which rounds as f does."""
         x = mismatch.call.x
         replay = self._replay(self._split(x))
         call = replace(mismatch.call, op=Op("f", lambda x: replay(self._split(x)), self._gradient))
         comparison = Comparison(call, call.forward(x), mismatch.upstream, self.rng)
-        slopes = comparison.measure([np.array([mismatch.index])])
-        length = comparison.direction[mismatch.index]
+        slopes = comparison.measure([np.array([mismatch.at])])
+        length = comparison.direction[mismatch.at]
         gap = abs(slopes.value[0] / length - mismatch.numeric)
         fits_graph = slopes.verdict[0] in (Verdict.RIGHT, Verdict.FLAT)
         return fits_graph and bool(gap > slopes.error[0] / abs(length) + mismatch.error)
@@ -126,21 +130,24 @@ class Whole:
 
         return replay
 
-    def _constants_move(self, elements: Array) -> bool:
+    def _constants_move(self, elements: Array, by: float) -> bool:
         """Whether a number that the graph takes for a constant depends on these elements."""
 
         def constants(x: Array) -> list[Array]:
-            nodes = nodes_behind(self.program.run(self._split(x))[0])
+            out, variables = self.program.run(self._split(x))
+            nodes = nodes_behind(out)
+            computed = {*variables, *nodes}
+            edges = [zip(node.inputs, node.input_values, strict=True) for node in nodes]
             return [
                 value
-                for node in nodes
-                for source, value in zip(node.inputs, node.input_values, strict=True)
-                if not getattr(source, "requires_grad", False) and np.result_type(value).kind != "b"
+                for source, value in chain([(out, out.value)], *edges)
+                if not (isinstance(source, Tensor) and source in computed)
+                and np.result_type(value).kind != "b"  # a condition may well flip
             ]
 
         nudged = self.call.x.copy()
-        nudged[elements] -= 1e-9 * np.where(nudged[elements] == 0, -1, nudged[elements])
+        nudged[elements] -= by * np.where(nudged[elements] == 0, -1, nudged[elements])
         if not np.isfinite(self.call.forward(nudged)).all():
-            return False
+            return True  # we cannot tell
         before, after = constants(self.call.x), constants(nudged)
         return len(before) != len(after) or not all(map(np.array_equal, before, after))

@@ -1,0 +1,126 @@
+"""Gradients derived by hand, in plain NumPy."""
+
+import numpy as np
+import pytest
+
+import tinygrad_lr as tg
+
+rng = np.random.default_rng(0)
+X, y, w = rng.normal(size=(20, 3)), rng.integers(0, 2, 20), rng.normal(size=3)
+
+
+def sigmoid(z):
+    return 1 / (1 + np.exp(-z))
+
+
+def loss(w, b=0.0):
+    p = sigmoid(X @ w + b)
+    return -np.mean(y * np.log(p) + (1 - y) * np.log(1 - p))
+
+
+def residual(w, b=0.0):
+    return (sigmoid(X @ w + b) - y) / len(y)
+
+
+def editing(x):
+    x *= 2
+    return x.sum()
+
+
+def rosenbrock(v):
+    return (1 - v[0]) ** 2 + 100 * (v[1] - v[0] ** 2) ** 2
+
+
+def rosenbrock_gradient(v):
+    return [-2 * (1 - v[0]) - 400 * v[0] * (v[1] - v[0] ** 2), 200 * (v[1] - v[0] ** 2)]
+
+
+CASES = {
+    "logistic loss": (loss, lambda w: X.T @ residual(w), w),
+    "float32": (loss, lambda w: X.T @ residual(w), np.float32(w)),
+    "a Tensor": (loss, lambda w: X.T @ residual(w), tg.Tensor(w, requires_grad=True)),
+    "two inputs": (loss, lambda w, b: (X.T @ residual(w, b), residual(w, b).sum()), w, 0.5),
+    "two numbers": (lambda a, b: a * a * b, lambda a, b: np.array([2 * a * b, a * a]), 2, 3),
+    "data held constant": (lambda w, X, at: (X @ w)[at], lambda w, X, at: X[at], w, X, 3),
+    "a dict": (
+        lambda p: loss(**p),
+        lambda p: {"b": residual(**p).sum(), "w": X.T @ residual(**p)},
+        {"w": w, "b": 0.5},
+    ),
+    "element by element": (sigmoid, lambda z: sigmoid(z) * (1 - sigmoid(z)), [-30, 0, 2, 30]),
+    "a Jacobian": (lambda w: X @ w, lambda w: X, w),
+    "a list, at the minimum": (rosenbrock, rosenbrock_gradient, [1, 1]),
+    "a kink": (lambda x: np.abs(x).sum(), np.sign, [0.0, -2.0]),
+    "large": (lambda x: np.sin(x).sum(), np.cos, rng.normal(size=5000)),
+}
+
+
+def times(factor, gradient):
+    if isinstance(gradient, dict):
+        return {key: factor * x for key, x in gradient.items()}
+    if isinstance(gradient, tuple):
+        return (*gradient[:-1], factor * gradient[-1])
+    return factor * np.array(gradient)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_right_passes_and_a_thousandth_off_fails(case):
+    f, grad, *inputs = CASES[case]
+    tg.assert_gradients(f, *inputs, grad=grad)
+    report = tg.gradcheck(f, *inputs, grad=lambda *xs: times(1.001, grad(*xs)))
+    assert report.status == "fail"
+    assert "1.001 times" in report.hint
+
+
+@pytest.mark.parametrize(
+    ("grad", "words"),
+    [
+        (lambda w: X @ residual(w), "raises ValueError"),
+        (lambda w: residual(w), "shape (20,)"),
+        (lambda w: None, "returns nothing"),
+        (lambda w: -X.T @ residual(w), "flipped sign"),
+        (lambda w: np.zeros(3), "zero here"),
+    ],
+)
+def test_a_broken_gradient_is_a_report(grad, words):
+    report = tg.gradcheck(loss, w, grad=grad)
+    assert report.status == "fail"
+    assert words in str(report)
+
+
+def test_a_transposed_gradient():
+    report = tg.gradcheck(lambda m: np.sum(m * X), np.ones((20, 3)), grad=lambda m: X.T)
+    assert "missing transpose" in report.hint
+
+
+@pytest.mark.parametrize(
+    ("f", "grad", "x"),
+    [
+        (lambda x: 1 + 1e-20 * x, lambda x: -1e-20, 0.5),
+        (lambda x: 1 + 1e-20 * x, lambda x: 0, 0.5),
+        (lambda x: x + 1e-3 * rng.normal(), lambda x: 1, 0.5),
+        (np.log, lambda x: 1 / x, -1.0),
+        (np.sqrt, lambda x: 0.5 / np.sqrt(x), 0.0),
+    ],
+)
+def test_what_cannot_be_measured_does_not_pass(f, grad, x):
+    assert tg.gradcheck(f, x, grad=grad).status == "inconclusive"
+
+
+def test_an_f_that_edits_its_input_gets_a_copy():
+    x = np.array([1.0, 2.0])
+    assert tg.gradcheck(editing, x, grad=lambda x: np.full(2, 2))
+    assert x.tolist() == [1, 2]
+
+
+def test_an_f_that_loses_digits_is_no_evidence_against_its_gradient():
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        data = rng.normal(size=(30, 3)) * 10 ** rng.uniform(-4, 4, 3)
+        report = tg.gradcheck(
+            lambda w, data: np.mean((data @ w + 1e3) ** 2) - np.mean(data @ w + 1e3) ** 2,
+            rng.normal(size=3) * 10 ** rng.uniform(-5, 0),
+            data,
+            grad=lambda w, data: 2 * np.cov(data.T, bias=True) @ w,
+        )
+        assert report.status != "fail", report
