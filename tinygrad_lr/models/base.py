@@ -163,11 +163,13 @@ class LinearClassifier(Classifier):
         return named("z", weighted_sum(X, self.coef_.T, self.intercept_, self.n_outputs == 1))
 
 
-def weighted_sum(x: Tensor, w: Array, b: Array, single: bool, suffix: str = "") -> Tensor:
+def weighted_sum(x: Tensor, w: Operand, b: Operand, single: bool, suffix: str = "") -> Operand:
     """x @ w + b, with w and b as named leaves. A `single` neuron gets a vector and a number."""
     if single:
         w, b = w[:, 0], b[0]
-    return x @ Tensor(w, True, f"w{suffix}") + Tensor(b, True, f"b{suffix}")
+    w = Tensor(w, requires_grad=True, name=f"w{suffix}")
+    b = Tensor(b, requires_grad=True, name=f"b{suffix}")
+    return x @ w + b
 
 
 def named(name: str, tensor: Tensor) -> Tensor:

@@ -44,7 +44,7 @@ def as_features(X: Any) -> Array:
     if hasattr(X, "toarray"):
         raise ValueError("X is sparse, and the models need a dense array: pass X.toarray()")
     try:
-        cells = np.asarray(X.astype(float).filled(np.nan) if np.ma.isMaskedArray(X) else X)
+        cells = np.asarray(np.ma.filled(X.astype(float), np.nan) if np.ma.isMaskedArray(X) else X)
     except ValueError as error:
         raise ValueError("every row of X must have the same number of features") from error
     if cells.ndim and not len(cells):

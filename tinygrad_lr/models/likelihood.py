@@ -30,5 +30,6 @@ def mean_cross_entropy(z: Operand, targets: Array) -> Operand:
 def cross_entropy_graph(z: Tensor, y: Array) -> Operand:
     """The same loss for people to look at, with the sigmoid as a step of its own."""
     if z.ndim == 1:
-        return losses.binary_cross_entropy(named("p", z.sigmoid()), Tensor(y, name="y"))
+        p = named("p", z.sigmoid())
+        return losses.binary_cross_entropy(p, Tensor(y, name="y"))
     return losses.cross_entropy(z, y)

@@ -1,6 +1,6 @@
 """Logistic regression: the perceptron with a sigmoid, p = σ(w·x + b), trained on cross-entropy."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any, ClassVar
 
 import numpy as np
@@ -74,37 +74,48 @@ class LogisticRegression(LinearClassifier):
         self.coef_errors_, self.intercept_errors_ = optimum.standard_errors(w)
 
     def _descend(self, objective: Objective, optimum: Optimum, on_epoch: OnEpoch) -> Array:
-        """Gradient descent from zero weights. By default it finds its own rate by trial."""
+        """Gradient descent from zero weights, until the loss is at its lowest or stops moving."""
         w = Tensor(np.zeros(objective.shape), requires_grad=True)
         X, targets = objective.X, objective.targets
         descent = Descent(objective.loss_on, X, targets, self.batch_size, self.random_state)
-        in_batches = descent.steps_per_epoch > 1
-        by_trial = self.lr is None and not in_batches
-        lr = self.lr or min(1, (self.batch_size or 16) / 16)  # small batches are noisy
-        momentum = (0.99 if by_trial else 0.9) if self.momentum is None else self.momentum
         epochs = self.epochs or min(EPOCHS, max(20, STEPS // descent.steps_per_epoch))
-        optimiser = SGD([w], lr, momentum)
+        by_trial = self.lr is None and descent.steps_per_epoch == 1
+        train = self._rate_by_trial if by_trial else self._rate_as_set
 
-        losses = [objective.loss(w.value)]
-        for epoch in range(1, epochs + 1):
-            w_before = w.value
-            loss = descent.epoch(optimiser)
-            if not by_trial:
-                stop_if_diverged(loss, losses[0], lr)
-                if in_batches:  # each batch pulls its own way, so only shrinking steps settle
-                    optimiser.lr = lr * (1 - epoch / epochs) ** 3
-            elif loss <= losses[-1]:  # downhill: be a little bolder
-                optimiser.lr *= 1.05
-            else:  # overshot: go back, and start from rest at half the rate
-                w.data, loss = w_before, losses[-1]
-                optimiser = SGD([w], optimiser.lr / 2, momentum)
-            losses.append(loss)
+        for epoch, loss in enumerate(train(w, descent, epochs), start=1):
             on_epoch(epoch, epochs, loss)
-
-            has_stalled = epoch > PATIENCE and np.ptp(losses[-PATIENCE:]) < self.tol
+            has_stalled = epoch > PATIENCE and np.ptp(self.loss_curve_[-PATIENCE:]) < self.tol
             if optimum.is_within(self.tol, loss) or has_stalled:
                 break
         return w.value
+
+    def _rate_by_trial(self, w: Tensor, descent: Descent, epochs: int) -> Iterator[float]:
+        """The default: keep a step only if it lowers the loss. That makes high momentum safe."""
+        momentum = 0.99 if self.momentum is None else self.momentum
+        optimiser = SGD([w], 1.0, momentum)
+        best_w, best_loss = w.value, descent.current_loss(optimiser)
+        for _ in range(epochs):
+            loss = descent.epoch(optimiser)
+            if loss <= best_loss:  # downhill: be a little bolder
+                best_w, best_loss = w.value, loss
+                optimiser.lr *= 1.05
+            else:  # overshot: go back, and start from rest at half the rate
+                w.data = best_w
+                optimiser = SGD([w], optimiser.lr / 2, momentum)
+            yield best_loss
+
+    def _rate_as_set(self, w: Tensor, descent: Descent, epochs: int) -> Iterator[float]:
+        """With `lr` or `batch_size` given: keep every step."""
+        rows_per_batch = len(descent.X) / descent.steps_per_epoch
+        lr = self.lr or min(1, rows_per_batch / 16)  # the fewer rows, the noisier the gradient
+        optimiser = SGD([w], lr, 0.9 if self.momentum is None else self.momentum)
+        first_loss = descent.current_loss(optimiser)
+        for epoch in range(1, epochs + 1):
+            loss = descent.epoch(optimiser)
+            stop_if_diverged(loss, first_loss, lr)
+            if descent.steps_per_epoch > 1:  # batches disagree, so only shrinking steps settle
+                optimiser.lr = lr * (1 - epoch / epochs) ** 3
+            yield loss
 
     def _loss_graph(self, X: Tensor, y: Array) -> Operand:
         return cross_entropy_graph(self._score_graph(X), y)

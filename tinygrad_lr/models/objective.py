@@ -26,7 +26,7 @@ class Objective:
         self.basis = data.axes * stretch
         self.X = with_ones(data.X @ self.basis)
         self.decay = np.append(weight_decay * stretch**2, 0)[:, None]  # the bias is not penalised
-        self.shape = (self.X.shape[1], targets.shape[1])
+        self.shape: tuple[int, int] = (self.X.shape[1], targets.shape[1])
 
     def loss_on(self, params: list[Operand], X: Array, targets: Array) -> Operand:
         """The loss on some of the rows."""
