@@ -14,7 +14,7 @@ from tinygrad_lr.codegen.nodes import Node
 from tinygrad_lr.codegen.trace import StandIn, Trace
 from tinygrad_lr.engine.backward import backpropagate
 from tinygrad_lr.engine.op import Op
-from tinygrad_lr.engine.recording import LIBRARY
+from tinygrad_lr.engine.recording import is_library
 from tinygrad_lr.engine.tensor import Tensor
 
 # Frames called from these belong to an op, whose `g`, `out` and `x` are nobody's names.
@@ -80,7 +80,7 @@ class Labels:
 
 def _is_learners(frame: FrameType) -> bool:
     module = frame.f_globals.get("__name__", "")
-    in_library = frame.f_code.co_filename.startswith(LIBRARY)
+    in_library = is_library(frame.f_code.co_filename)
     return not in_library and not module.startswith(
         ("tinygrad_lr.codegen", "tinygrad_lr.views", "numpy.")
     )

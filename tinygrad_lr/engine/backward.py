@@ -6,6 +6,7 @@ from heapq import heappop, heappush
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy import float64  # spares the hot path a lookup in np
 
 from tinygrad_lr.engine.recording import mode
 from tinygrad_lr.engine.values import Array, Operand, Shape, as_floats, frozen
@@ -38,6 +39,7 @@ def backpropagate(
             continue
         upstream, rules = gradients[node], node.op.rules
         out, inputs = _as_tensors(node) if as_graph else (node._value, node.input_values)
+        args, settings = (upstream, out, *inputs), node.settings
 
         for index, source in enumerate(node.inputs):
             if not getattr(source, "requires_grad", False) or source.serial < oldest:
@@ -46,8 +48,8 @@ def backpropagate(
             if rule is None:
                 raise TypeError(f"{node.op.name} has no rule for input {index}")
             try:
-                contribution = returned = rule(upstream, out, *inputs, **node.settings)
-                if not type(returned) is type(source._value) is np.float64:
+                contribution = returned = rule(*args, **settings) if settings else rule(*args)
+                if not type(returned) is type(source._value) is float64:
                     contribution = _fit(returned, source, node)
             except Exception as error:
                 error.add_note(f"in the backward rule of {node.op.name}, for input {index}")

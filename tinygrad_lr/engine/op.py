@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy import float64  # spares the hot path a lookup in np
 
 from tinygrad_lr.engine.recording import caller, mode
 from tinygrad_lr.engine.tensor import Tensor, serial_numbers
@@ -44,7 +45,7 @@ class Op:
         requires_grad = False
         for x in inputs:
             if isinstance(x, Tensor):
-                values.append(x.value)
+                values.append(x._value if x._data is None else x.value)
                 requires_grad = requires_grad or x.requires_grad
             elif x.__class__ is float or x.__class__ is int:
                 values.append(x)  # a bare Python number leaves float32 as float32
@@ -52,18 +53,21 @@ class Op:
                 values.append(_constant(x, inputs))
 
         try:
-            value = self.forward(*values, **settings)
+            value = self.forward(*values, **settings) if settings else self.forward(*values)
         except ValueError as error:
             shapes = " and ".join(str(np.shape(value)) for value in values)
             raise ValueError(f"{self.name} failed on shapes {shapes}: {error}") from error
 
-        out = Tensor.__new__(Tensor)
+        out = object.__new__(Tensor)  # Tensor() would copy the value
         out.serial = next(serial_numbers)
-        out.origin = caller()
+        out.origin = caller(3)
         out.requires_grad = requires_grad and mode.recording
         if out.requires_grad:
-            out.op, out.inputs, out.input_values, out.settings = self, inputs, values, settings
-        if type(value) is not np.float64:
+            out.op = self
+            out.inputs = inputs
+            out.input_values = values
+            out.settings = settings
+        if type(value) is not float64:
             kinds = "f" if out.requires_grad else "fb"  # comparisons give booleans
             is_ready = hasattr(value, "dtype") and value.dtype.kind in kinds
             value = frozen(value if is_ready else as_floats(value))

@@ -5,13 +5,14 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from types import CodeType
 from typing import Any
 
 Origin = tuple[CodeType, int]  # a function's code, and the offset of one instruction in it
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
-LIBRARY = tuple(os.path.join(_PACKAGE, part) for part in ("engine", "ops", "losses", "nn"))
+_LIBRARY = tuple(os.path.join(_PACKAGE, part) for part in ("engine", "ops", "losses", "nn"))
 
 
 class _Mode(threading.local):
@@ -38,9 +39,17 @@ def no_grad() -> AbstractContextManager[None]:
     return set_mode(recording=False, inside_transform=False)
 
 
-def caller() -> Origin:
-    """The instruction that the nearest caller outside the library is running."""
-    frame = sys._getframe(2)
-    while frame.f_code.co_filename.startswith(LIBRARY) and frame.f_back:
+@cache
+def is_library(filename: str) -> bool:
+    return filename.startswith(_LIBRARY)
+
+
+def caller(skip: int) -> Origin:
+    """The instruction that the nearest caller outside the library is running.
+
+    The first `skip` frames are known to be the library's, and looking at a frame takes time.
+    """
+    frame = sys._getframe(skip)
+    while is_library(frame.f_code.co_filename) and frame.f_back:
         frame = frame.f_back
     return frame.f_code, frame.f_lasti

@@ -44,7 +44,7 @@ class Tensor(Operators):
         self.requires_grad = requires_grad
         self.name = name
         self.serial = next(serial_numbers)
-        self.origin = caller()
+        self.origin = caller(2)
 
     def backward(self, gradient: Any = None) -> None:
         """Fill in `.grad`, the derivative of this tensor with respect to each one behind it.

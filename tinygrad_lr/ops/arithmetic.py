@@ -3,6 +3,7 @@
 Inputs broadcast as in NumPy. The backward loop undoes that, so no rule here has to.
 """
 
+import operator
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,19 +13,17 @@ from tinygrad_lr.engine.op import Op
 from tinygrad_lr.engine.tensor import Tensor
 from tinygrad_lr.engine.values import Operand
 
-add = Op("add", lambda a, b: a + b, lambda g, out, a, b: g, lambda g, out, a, b: g)
+add = Op("add", operator.add, lambda g, out, a, b: g, lambda g, out, a, b: g)
 """d(a + b) = da + db: a sum hands its gradient to both inputs."""
 
-subtract = Op("subtract", lambda a, b: a - b, lambda g, out, a, b: g, lambda g, out, a, b: -g)
+subtract = Op("subtract", operator.sub, lambda g, out, a, b: g, lambda g, out, a, b: -g)
 """d(a − b) = da − db."""
 
-multiply = Op(
-    "multiply", lambda a, b: a * b, lambda g, out, a, b: g * b, lambda g, out, a, b: g * a
-)
+multiply = Op("multiply", operator.mul, lambda g, out, a, b: g * b, lambda g, out, a, b: g * a)
 """d(ab) = b da + a db: each factor's derivative is the other factor."""
 
 divide = Op(
-    "divide", lambda a, b: a / b, lambda g, out, a, b: g / b, lambda g, out, a, b: -g * out / b
+    "divide", operator.truediv, lambda g, out, a, b: g / b, lambda g, out, a, b: -g * out / b
 )
 """d(a/b) = da/b − (a/b²) db. Written with out = a/b, since b² overflows sooner."""
 

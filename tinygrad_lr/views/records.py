@@ -79,15 +79,14 @@ class Step:
     def local(self) -> Array:
         """The local derivative, or None if the rule does more than multiply by one, as @ does."""
         like = self.upstream
-        if like.size > 1 and np.shape(self.returned) != like.shape:
+        if like.ndim and (self.op == "matmul" or np.shape(self.returned) != like.shape):
             return None
         # Ask the rule itself: with g = 1, and then whether another g only scales that answer.
         probe = (1 + np.cos(np.arange(like.size)) / 2).reshape(like.shape).astype(like.dtype)
         with np.errstate(all="ignore"):
             local = self._rule(np.ones_like(probe))
-            scaled = local * (probe if like.size > 1 else probe.sum())
             tiny = np.finfo(like.dtype).tiny
-            is_factor = np.allclose(self._rule(probe), scaled, 1e-4, tiny, equal_nan=True)
+            is_factor = np.allclose(self._rule(probe), local * probe, 1e-4, tiny, equal_nan=True)
         return local if is_factor else None
 
     @property

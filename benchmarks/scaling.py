@@ -1,0 +1,66 @@
+"""Import time, and how time and memory grow with the graph and with training. Prints Markdown.
+
+Each measurement runs in a fresh process, on Linux or macOS.
+"""
+
+import statistics
+import subprocess
+import sys
+
+PEAK = """
+import gc, resource, time
+import numpy as np, tinygrad_lr as tg
+peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+"""
+IMPORT = "import time; start = time.perf_counter(); import {}; print(time.perf_counter() - start)"
+GRAPH = f"""{PEAK}
+before, start = peak(), time.perf_counter()
+x = y = tg.Tensor(0, requires_grad=True)
+for _ in range({{}}):
+    y = y + 1
+y.backward()
+del y
+print(time.perf_counter() - start, peak() - before)
+"""
+TRAINING = f"""{PEAK}
+gc.disable()
+rng = np.random.default_rng(0)
+X, y = tg.Tensor(rng.normal(size=(32, 30))), tg.Tensor(rng.integers(0, 2, (32, 1)))
+model = tg.nn.Sequential(tg.nn.Linear(30, 1, rng=rng), tg.nn.Sigmoid())
+optimiser = tg.optim.SGD(model.parameters(), lr=0.01, momentum=0.9)
+for step in range(1, 100_001):
+    optimiser.zero_grad()
+    tg.binary_cross_entropy(model(X), y).backward()
+    optimiser.step()
+    if step in (1000, 100_000):
+        print(peak())
+"""
+
+
+def run(code):
+    return [float(x) for x in subprocess.check_output([sys.executable, "-c", code]).split()]
+
+
+def median_ratios(first, second, rounds):
+    """For each number that the two programs print, the second's over the first's."""
+    pairs = [zip(run(first), run(second), strict=True) for _ in range(rounds)]
+    ratios = [[b / a for a, b in pair] for pair in pairs]
+    return [statistics.median(column) for column in zip(*ratios, strict=True)]
+
+
+def main():
+    (importing,) = median_ratios(IMPORT.format("numpy"), IMPORT.format("tinygrad_lr"), 21)
+    time, memory = median_ratios(GRAPH.format(100_000), GRAPH.format(1_000_000), 5)
+    early, late = run(TRAINING)
+    print("| Ratio | Result | Goal | |\n|---|--:|--:|---|")
+    for title, ratio, most in [
+        ("Importing tinygrad_lr ÷ importing NumPy", importing, 1.3),
+        ("Time for 1,000,000 nodes ÷ for 100,000", time, 12),
+        ("Memory for 1,000,000 nodes ÷ for 100,000", memory, 12),
+        ("Peak memory after 100,000 steps ÷ after 1,000, collector off", late / early, 1.01),
+    ]:
+        print(f"| {title} | {ratio:.2f} | ≤ {most} | {'met' if ratio <= most else '**missed**'} |")
+
+
+if __name__ == "__main__":
+    main()

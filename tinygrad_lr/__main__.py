@@ -1,0 +1,3 @@
+from tinygrad_lr.cli.main import main
+
+main()
