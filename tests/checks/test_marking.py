@@ -48,6 +48,10 @@ OPS = {
     "reshape": (lambda x, shape: x.reshape(shape), lambda g, out, x, shape: g.reshape(x.shape)),
     "a setting": (lambda x, *, n: x**n, lambda g, out, x, *, n: g * n * x ** (n - 1)),
     "a constant input": (bce, lambda g, out, p, y: g * (p - y) / (p * (1 - p))),
+    "one-hot labels": (
+        lambda z, y: -(y * tg.log_softmax(z)).sum(),
+        lambda g, out, z, y: g * (tg.softmax(z) - y),
+    ),
     "a constant first": (np.multiply, None, lambda g, out, a, b: g * a),
     "class labels": (lambda x, labels: x[np.arange(len(x)), labels], pick_rule),
 }
@@ -104,4 +108,5 @@ def test_half_an_answer_is_marked_as_far_as_it_goes():
 def test_an_op_that_takes_nothing_we_try_is_inconclusive():
     result = mark(tg.Op("mine", lambda x: x.reshape(7, 11), lambda g, out, x: g.ravel()))
     assert result.mark == "inconclusive"
+    assert "cannot reshape" in result.comment
     assert "tg.gradcheck" in result.comment

@@ -81,11 +81,13 @@ def measure(change: Change, claimed: Array, rounding: Array, reach: Array) -> Sl
     abrupt = moved[0] > np.maximum(1e-9 * largest, 100 * rounding)
     jumps = abrupt & (moved[0] > moved[5] / 100)  # though that step is a thousand times longer
 
-    # Rounding inside a function makes it a staircase, whose treads fake a steady slope. So we
-    # allow for a stair, and accuse no claim if there is such noise or another step sides with it.
+    # Rounding inside a function makes it a staircase. Where no slope shows, allow for one stair.
     stair = np.where(moved > 0, moved, np.inf).min(axis=0)
     hidden = 100 * EPS * largest + np.where(stair < largest / 1000, SAFETY * stair / step, 0)
     fits = np.abs(claimed - slope) <= np.where(error < np.abs(slope), error, error + hidden)
+
+    # The treads can also fake a steady slope. So a claim is called wrong only on a measurement
+    # that is precise or free of such noise, and only if no other step sides with the claim.
     plain = (error < 1000 * (rounding + TINY) / step) & (step > 1e-6)  # only the output's rounding
     quiet = ~abrupt & (plain | kinked | (error >= np.abs(slope)))
     disputed = ((np.abs(claimed - slopes) <= errors) & (np.abs(slope - slopes) > errors)).any(0)

@@ -21,6 +21,7 @@ PAIRS: list[tuple[Shape, Shape]] = [
 SQUARE: list[tuple[Shape, Shape]] = [((3, 3), (3, 3)), ((3, 3), (3,))]  # if no matrix else fits
 # The range of each domain's magnitudes, and whether it takes both signs.
 DOMAINS = [(0.2, 2, True), (0, 10, True), (0, 0.9, True), (0.1, 0.9, False), (1.1, 10, False)]
+LABELS = {"y", "t", "y_true", "target", "targets", "label", "labels", "one_hot", "onehot"}
 SETTINGS: dict[str, list[Any]] = {
     "axis": [0, -1],
     "keepdims": [False],
@@ -52,13 +53,15 @@ def _extended(pairs: list[tuple[Shape, Shape]], count: int) -> list[tuple[Shape,
 
 
 def _calls(op: Op, shapes: tuple[Shape, ...], rng: np.random.Generator) -> list[Sample]:
+    most = 1 if LABELS & _parameters(op.forward).keys() else 2  # labels come in one form only
+
     def draw(shape: Shape, low: float, high: float, signed: bool) -> Array:
         return rng.uniform(low, high, shape) * (rng.choice([-1, 1], shape) if signed else 1)
 
     def calls(domains: Any) -> Iterator[Sample]:
         for per_input in domains:
             inputs = tuple(draw(s, *domain) for s, domain in zip(shapes, per_input, strict=True))
-            yield from islice(filter(_is_accepted, _with_constants(op, inputs, rng)), 2)
+            yield from islice(filter(_is_accepted, _with_constants(op, inputs, rng)), most)
 
     shared = [(domain,) * len(shapes) for domain in DOMAINS]
     mixed = islice(product(DOMAINS, repeat=len(shapes)), 125)
@@ -71,14 +74,6 @@ def _with_constants(
     """The call, with a guess for each parameter of the forward function that has no rule."""
     rules = [_parameters(rule) for rule in op.rules if rule]
     named = [rule for rule in rules if all(p.kind != p.VAR_KEYWORD for p in rule.values())]
-    shape = inputs[0].shape
-    anything = [
-        3,
-        0.3,
-        rng.integers(0, 2, shape),
-        rng.integers(0, 2, shape[:-1]),
-        rng.random(shape),
-    ]
     guesses: dict[str, list[Any]] = {}
     positional = []
     for name, parameter in list(_parameters(op.forward).items())[len(inputs) :]:
@@ -86,7 +81,7 @@ def _with_constants(
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
             continue
         if parameter.default is parameter.empty:
-            guesses[name] = SETTINGS.get(name, anything)
+            guesses[name] = _values_for(name, inputs[0].shape, rng)
             if not is_named and parameter.kind != parameter.KEYWORD_ONLY:
                 positional.append(name)
         elif is_named and name == "axis":
@@ -97,6 +92,18 @@ def _with_constants(
     for values in islice(product(*guesses.values()), 50):
         settings = dict(zip(guesses, values, strict=True))
         yield Sample(op, (*inputs, *[settings.pop(name) for name in positional]), settings)
+
+
+def _values_for(name: str, shape: Shape, rng: np.random.Generator) -> list[Any]:
+    """What a parameter of this name is likely to hold, beside a first input of `shape`."""
+    columns = shape[-1] if shape else 1
+    classes = rng.integers(0, columns, shape[:-1])
+    one_hot = np.eye(columns, dtype=int)[classes].reshape(shape)
+    if name in ("label", "labels"):
+        return [classes, one_hot]
+    if name in LABELS:
+        return [one_hot, classes]
+    return SETTINGS.get(name, [3, 0.3, one_hot, classes, rng.random(shape)])
 
 
 def _parameters(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:

@@ -66,8 +66,8 @@ def mark(op: Op) -> Mark:
         return Mark(op.name, "not attempted")
     calls = guess_samples(op)
     if not calls:
-        advice = "its forward function took none of the inputs tried; give tg.gradcheck your own"
-        return Mark(op.name, "inconclusive", advice)
+        comment = f"no input tried suits its forward function{_complaint(op)}"
+        return Mark(op.name, "inconclusive", f"{comment}; give tg.gradcheck your own")
     blank = [i for i, rule in enumerate(op.rules) if rule and _is_blank(rule, calls[0])]
     written = Op(op.name, op.forward, *[None if i in blank else r for i, r in enumerate(op.rules)])
     if not any(written.rules):
@@ -79,6 +79,14 @@ def mark(op: Op) -> Mark:
             op.name, "not attempted", f"right so far; input {blank[0]} still needs its rule"
         )
     return result
+
+
+def _complaint(op: Op) -> str:
+    try:
+        op.forward(*[np.full((2, 3), 0.5) for _ in op.rules])
+    except Exception as error:
+        return f" ({type(error).__name__}: {error})"
+    return ""
 
 
 def _judge(calls: list[Sample]) -> Mark:
@@ -106,8 +114,10 @@ def _judge(calls: list[Sample]) -> Mark:
     comments = []
     if refused:
         comments.append(f"for {_describe(telling[0])}; an error on {_describe(refused[0][0])}")
-    if held := sorted(set(range(len(calls[0].inputs))) - set(calls[0].positions)):
-        comments.append(f"input {held[0]} has no rule, so it was held constant")
+    first = calls[0]
+    held = [f"input {i}" for i in range(len(first.inputs)) if i not in first.positions]
+    if held := [*held, *first.settings]:
+        comments.append(f"held constant, with no rule: {', '.join(held)}")
     return Mark(name, "right", "; ".join(comments))
 
 
