@@ -33,8 +33,8 @@ def test_a_loaded_model_is_identical(model, labels, path):
 
 def test_names_the_table_and_the_order_of_classes_are_kept(path):
     X, species = penguins()
-    model = tg.LogisticRegression(epochs=np.int64(500)).fit(X, species == "Gentoo")
-    model.classes_ = np.array(["other", "Gentoo"])
+    labels = np.where(species == "Gentoo", "Gentoo", "other")
+    model = tg.LogisticRegression(epochs=np.int64(500)).fit(X, labels, classes=["other", "Gentoo"])
     model.table_ = {"target": "species", "columns": [{"name": "größe", "levels": None}]}
     tg.save(model, path)
     loaded = tg.load(path)

@@ -163,10 +163,14 @@ def test_the_loss_graph_is_named_and_has_the_textbook_gradient():
     assert_allclose(named["w"].grad, X.T @ (model.predict_proba(X)[:, 1] - y) / len(y))
 
 
-def test_classes_may_be_relabelled_in_any_order(model):
-    expected = model.fit(X, y).loss(X, y).item(), model.score(X, y)
-    model.classes_ = np.array(["pass", "fail"])
-    assert (model.loss(X, model.classes_[y]).item(), model.score(X, model.classes_[y])) == expected
+def test_classes_may_come_in_any_order(model):
+    expected = model.fit(X, y).decision_function(X), model.score(X, y)
+    words = np.array(["pass", "fail"])[y]
+    model.fit(X, words, classes=["pass", "fail"])
+    assert model.decision_function(X).tolist() == expected[0].tolist()
+    assert model.score(X, words) == expected[1]
+    with pytest.raises(ValueError, match="each label of y once"):
+        model.fit(X, words, classes=["pass", "absent"])
 
 
 def test_scikit_learns_tools_accept_the_models(model):

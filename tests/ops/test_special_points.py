@@ -31,6 +31,7 @@ def gradient(f, x):
         (lambda x: 0**x, 2, 0),
         (lambda x: x[0] ** x[1], [0, 2], [0, 0]),
         (lambda x: tg.clip(x, 0, 1), [-1, 0, 0.5, 1, 2], [0, 1, 1, 1, 0]),
+        (lambda x: tg.clip(x, 0, 0), 0, 0),
         (lambda x: np.clip(x, None, 1), [-1, 2], [1, 0]),
         (lambda x: tg.where(x, x, 5), [0, 2], [0, 1]),
         (tg.sign, [-2, 0, 3], [0, 0, 0]),

@@ -36,11 +36,12 @@ def tell(out: Path) -> None:
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         _try_sign(table, is_gentoo)  # it fails on purpose, and says so itself
         early = LogisticRegression(epochs=EARLY).fit(table, is_gentoo)
-    model = _train_sigmoid(table, is_gentoo)
+    species = np.where(is_gentoo, "Gentoo", "Adelie or Chinstrap")
+    model = _train_sigmoid(table, species)
     loss = _check_gradient(early, table, is_gentoo)
 
     _heading("4. See it")
-    _plot(model, table, is_gentoo, out / "training.png")
+    _plot(model, table, species, out / "training.png")
     echo(f"   {out / 'training.png'}  the boundary and the loss curve")
     draw(loss, out / "graph.svg")
     echo(f"   {out / 'graph.svg'}     the graph of step 3, with its values and gradients")
@@ -55,11 +56,11 @@ def _try_sign(table: pd.DataFrame, is_gentoo: Array) -> None:
     echo("   The weights are unchanged. sign is flat, so the gradient through it is zero.")
 
 
-def _train_sigmoid(table: pd.DataFrame, is_gentoo: Array) -> LogisticRegression:
+def _train_sigmoid(table: pd.DataFrame, species: Array) -> LogisticRegression:
     _heading("2. A smooth one, p = sigmoid(z), can. This is logistic regression")
     with training_progress("   training") as on_epoch:
-        model = LogisticRegression().fit(table, is_gentoo, on_epoch)
-    right = np.sum(model.predict(table) == is_gentoo)
+        model = LogisticRegression().fit(table, species, on_epoch)
+    right = np.sum(model.predict(table) == species)
     _show_weights(model)
     echo(
         f"   loss {model.loss_curve_[-1]:.4f} (mean cross-entropy; a coin toss has {np.log(2):.4f})"
@@ -90,11 +91,10 @@ def _check_gradient(model: LogisticRegression, table: pd.DataFrame, is_gentoo: A
     return loss
 
 
-def _plot(model: LogisticRegression, table: pd.DataFrame, is_gentoo: Array, path: Path) -> None:
+def _plot(model: LogisticRegression, table: pd.DataFrame, species: Array, path: Path) -> None:
     figure = Figure(figsize=(11, 4.4), layout="constrained")
     left, right = figure.subplots(1, 2)
-    model.classes_ = np.array(["Adelie or Chinstrap", "Gentoo"])  # for False and True
-    plot_decision_boundary(model, table, model.classes_[is_gentoo.astype(int)], left).set(
+    plot_decision_boundary(model, table, species, left).set(
         title="The boundary, where p = 0.5", xlabel="flipper length (mm)", ylabel="body mass (g)"
     )
     plot_loss_curve(model, right).set(title="Gradient descent through the sigmoid")

@@ -34,14 +34,12 @@ def new_model(kind: str, **settings: Any) -> Classifier:
 
 
 def train(model: Classifier, data: Dataset, training: Examples) -> None:
-    # Given labels, `fit` would sort them, and so decide for itself which is positive.
-    classes = np.array(data.classes, dtype=object)
     with (
         warnings.catch_warnings(action="ignore", category=ConvergenceWarning),  # see notes_
         training_progress("Training") as on_epoch,
     ):
-        model.fit(training.X, class_numbers(training.y, classes), on_epoch)
-    model.classes_, model.table_ = classes, data.layout.as_json()
+        model.fit(training.X, training.y, on_epoch, classes=data.classes)
+    model.table_ = data.layout.as_json()
 
 
 def summarise(model: Classifier, data: Dataset, training: Examples, test: Examples) -> Summary:

@@ -61,6 +61,8 @@ def _shortcut(node: Node) -> Any:
             return _shortcut(negated := evaluate("negate", operator.neg, x)) or negated
         case ("*", ones, Node() as x) | ("*", Node() as x, ones) if repeated_value(ones) == 1:
             return evaluate("np.broadcast_to", np.broadcast_to, x, np.shape(node.value))
+        case ("&", x, True) | ("|", x, False):
+            return x
         case "negate", Node(call="negate", args=[x]):
             return x
         case ("+", a, Node(call="negate", args=[b])) | ("+", Node(call="negate", args=[b]), a):

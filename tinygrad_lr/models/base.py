@@ -48,10 +48,11 @@ class Classifier(Settings, ABC):
     def _loss_graph(self, X: Tensor, y: Array) -> Operand:
         """The mean loss, with a name on each step."""
 
-    def fit(self, X: Any, y: Any, on_epoch: OnEpoch | None = None) -> Self:
+    def fit(self, X: Any, y: Any, on_epoch: OnEpoch | None = None, *, classes: Any = None) -> Self:
         """Learn from scratch to predict labels `y` from the rows of `X`.
 
-        `on_epoch(epoch, epochs, loss)` is called after each pass over the rows.
+        `on_epoch(epoch, epochs, loss)` is called after each pass over the rows. `classes` lists
+        the labels in an order other than the sorted one; of two, the second is positive.
         """
         self.check_settings()
         features, names = inputs.as_features(X), inputs.column_names(X)
@@ -59,7 +60,7 @@ class Classifier(Settings, ABC):
 
         draft = copy.copy(self)  # so that a fit that fails leaves this model as it was
         draft._forget()
-        draft.classes_ = inputs.find_classes(labels)
+        draft.classes_ = inputs.find_classes(labels, classes)
         draft.n_features_in_ = features.shape[1]
         if names:
             draft.feature_names_in_ = np.array(names, dtype=object)

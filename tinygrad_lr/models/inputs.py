@@ -115,9 +115,12 @@ def as_labels(y: Any, rows: int) -> Array:
     return labels
 
 
-def find_classes(labels: Array) -> Array:
-    """The distinct labels, sorted. With two, the second is the positive class."""
-    classes = np.array(sorted(set(labels.tolist())), dtype=labels.dtype)
+def find_classes(labels: Array, order: Any = None) -> Array:
+    """The distinct labels, sorted or in the given order. With two, the second is positive."""
+    found = sorted(set(labels.tolist()))
+    if order is not None and Counter(order) != Counter(found):
+        raise ValueError(f"classes must list each label of y once: {listed(found)}")
+    classes = np.array(found if order is None else list(order), dtype=labels.dtype)
     if len(classes) == 1:
         raise ValueError(
             f"y has only one class, {classes.item(0)!r}. A classifier needs at least two"

@@ -40,9 +40,9 @@ where_op = Op(
 clip_op = Op(
     "clip",
     lambda x, low, high: np.minimum(np.maximum(x, low), high),
-    lambda g, out, x, low, high: np.where((low <= x) & (x <= high), g, 0),
-    lambda g, out, x, low, high: np.where((x < low) & (low <= high), g, 0),
-    lambda g, out, x, low, high: np.where((x > high) | (low > high), g, 0),
+    lambda g, out, x, low, high: np.where((low <= x) & (x <= high) & (low < high), g, 0),
+    lambda g, out, x, low, high: np.where((x < low) & (low < high), g, 0),
+    lambda g, out, x, low, high: np.where((x > high) | (low >= high), g, 0),
 )
 
 
