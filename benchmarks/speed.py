@@ -9,6 +9,7 @@ import sys
 import time
 
 import numpy as np
+import torch
 from contenders import TRAINING, chains
 from timing import interleaved
 
@@ -19,6 +20,7 @@ WORK = {
     "784-128-1, 128 rows, float32": (128, [784, 128, 1], np.float32, 1.2, 1),
     "logistic regression, 200,000 × 100": (200_000, [100], np.float64, 1.5, 1),
 }
+PYTORCH_THREADS = torch.get_num_threads()
 CHAIN = "chain of 300 scalar ops"
 COLUMNS = ["eager", "jit", "PyTorch", "jax.jit", "autograd", "MyGrad", "micrograd", "by hand"]
 
@@ -45,6 +47,14 @@ def require_agreement(contenders, dtype):
         np.testing.assert_allclose(numbers, results["by hand"], rtol=tolerance, err_msg=name)
 
 
+def give_pytorch_its_best_thread_count(run):
+    def time_with(threads):
+        torch.set_num_threads(threads)
+        return interleaved({"": run}, rounds=3)[""].median
+
+    torch.set_num_threads(min([1, PYTORCH_THREADS], key=time_with))
+
+
 def first_call(name, data):
     times = []
     for _ in range(5):
@@ -67,6 +77,7 @@ def main(word=""):
 
     def measure(title, contenders, dtype):
         require_agreement(contenders, dtype)
+        give_pytorch_its_best_thread_count(contenders["PyTorch"])
         timings[title] = interleaved(contenders)
 
     def goal(title, faster, slower, least):

@@ -10,7 +10,7 @@ class Timing(NamedTuple):
     spread: float  # half the interquartile range, as a share of the median
 
 
-def interleaved(contenders, rounds=21, seconds=0.03):
+def interleaved(contenders, rounds=15, seconds=0.05):
     """Time each function in turn, round after round, so that drift hits all alike."""
     calls = {}
     for name, run in contenders.items():
@@ -19,7 +19,9 @@ def interleaved(contenders, rounds=21, seconds=0.03):
     times = {name: [] for name in contenders}
     for _ in range(rounds):
         for name, run in contenders.items():
-            time.sleep(0.005)  # lets the threads of the one before go idle
+            time.sleep(
+                0.1
+            )  # the threads of the one before spin for a while, and would slow this one
             run()
             times[name].append(_mean_time(run, calls[name]))
     return {name: _summary(samples) for name, samples in times.items()}

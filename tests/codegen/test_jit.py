@@ -283,6 +283,16 @@ def test_whatever_is_captured_is_seen_to_change(monkeypatch):
         assert (fast(W) != before).all()
 
 
+def test_a_module_imported_inside_the_function_is_watched(monkeypatch):
+    monkeypatch.setitem(sys.modules, "course_settings", types.ModuleType("course_settings"))
+    namespace = {}
+    exec("def f(x):\n from course_settings import rate\n return rate * x", namespace)
+    fast = tg.jit(tg.grad(namespace["f"]))
+    for rate in (2, 3):
+        sys.modules["course_settings"].rate = rate
+        assert fast(1.0) == rate
+
+
 def test_a_captured_array_is_written_into_the_source_under_its_name():
     f = tg.grad(lambda w: tg.sin(X @ w).sum())
     assert_same_as_eager(f, (W,), (-W,))

@@ -1,5 +1,6 @@
 """What a function reads from outside itself. A trace bakes that in, so `jit` watches it."""
 
+import dis
 import pickle
 import random
 import sys
@@ -92,9 +93,9 @@ class Captures:
             self._visit_object(name, item)
 
     def _visit_function(self, function: FunctionType) -> None:
-        code, trusted = function.__code__, _is_trusted(function.__globals__.get("__name__"))
-        names = _names_in(code)
-        if not trusted or function.__module__.startswith("tinygrad_lr.models"):
+        code, home = function.__code__, str(function.__globals__.get("__name__"))
+        names, trusted = _names_in(code), _is_trusted(home)
+        if not trusted or home.startswith("tinygrad_lr.models"):
             self._mentioned |= names
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             if trusted:  # the library's wrappers never rebind what they wrap
@@ -105,6 +106,8 @@ class Captures:
             self._waiting.append(("default", (function.__defaults__, function.__kwdefaults__)))
             for name in sorted(names & function.__globals__.keys()):
                 self._watch(name, partial(function.__globals__.get, name))
+            imported = (x.argval for x in dis.get_instructions(code) if x.opname == "IMPORT_NAME")
+            self._waiting.extend((name, sys.modules.get(name)) for name in imported)
 
     def _visit_object(self, name: str, item: Any) -> None:
         if isinstance(item, ModuleType) and _is_trusted(item.__name__):
@@ -134,9 +137,9 @@ class Captures:
                     self._watch(key, readers.pop(key))
 
 
-def _is_trusted(module: Any) -> bool:
+def _is_trusted(module: str) -> bool:
     """Libraries whose globals do not change while a program runs."""
-    return isinstance(module, str) and module.split(".")[0] in _TRUSTED
+    return module.split(".")[0] in _TRUSTED
 
 
 def _contents(cell: Any) -> Any:
