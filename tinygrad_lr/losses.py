@@ -49,8 +49,9 @@ def _cross_entropy_after_sigmoid(p: Tensor, z: Tensor, y: Operand) -> Operand:
     if not saturated.any():
         return ops.bce(p, y, lost=lost)
     # Further out dL/dp heads for ∞ and σ′ for 0, so those elements take the loss from z itself.
-    through_p = ops.bce(ops.where(saturated, 0.5, p), y, lost=lost)
-    return ops.where(saturated, ops.bce_with_logits(z, y), through_p)
+    mask = Tensor(saturated, name="saturated")
+    through_p = ops.bce(ops.where(mask, 0.5, p), y, lost=lost)
+    return ops.where(mask, ops.bce_with_logits(z, y), through_p)
 
 
 def cross_entropy(logits: Any, labels: Any, reduction: Reduction = "mean") -> Operand:

@@ -11,7 +11,7 @@ from tinygrad_lr.engine.values import Operand
 
 
 def detached(x: Operand) -> Operand:
-    return x.detach() if isinstance(x, Tensor) else x
+    return x.detach() if isinstance(x, Tensor) and x.requires_grad else x
 
 
 def _without_gradient(forward: Callable[..., Any]) -> Callable[..., Operand]:

@@ -22,7 +22,7 @@ from tinygrad_lr.views.render import Drawing
 FONT = {"fontname": "DejaVu Sans,Helvetica,Arial,sans-serif", "fontsize": "12"}
 PARAMETER_FILL, CONSTANT_FILL, OP_FILL = "#FCE3B0", "#ECECEC", "#D5EAF8"
 FOLD = "fold"
-LONGEST_ROW = 6  # a longer chain of ops runs down the page, one line each, like a program
+LONGEST_ROW = 6  # a longer chain of ops runs down the page
 
 
 def draw(tensor: Tensor, path: StrPath | None = None, *, limit: int = 80) -> Drawing:
@@ -56,15 +56,19 @@ class Picture:
         self._gradient_text = gradient_text
         self._selection = selection = folding.select(records.nodes, limit)
         self._calls = folding.module_calls(records.nodes, selection.shown)
-        self._is_tall = bool(selection.folded) or folding.depth(selection.shown) > LONGEST_ROW
+        levels = folding.levels(records.nodes, selection.shown)
+        is_tall = len(levels) > LONGEST_ROW
+        # A tall graph with few branches reads like a program: a line per op, its leaf beside it.
+        self._is_listing = is_tall and sum(map(len, levels)) < 1.3 * len(levels)
+        self._lone_ops = {ops[0] for ops in levels if len(ops) == 1 and self._is_listing}
         self.node_ids = {node: f"n{i}" for i, node in enumerate(selection.shown)}
         self.edge_ids: dict[Step, str] = {}
 
-        spacing = {"nodesep": "0.2", "ranksep": "0.1" if self._is_tall else "0.2", "pad": "0.15"}
+        spacing = {"nodesep": "0.2", "ranksep": "0.1" if is_tall else "0.2", "pad": "0.15"}
         self.drawing = Drawing(
             "computation",
             format="svg",
-            graph_attr={"rankdir": "TB" if self._is_tall else "LR", **spacing, **FONT},
+            graph_attr={"rankdir": "TB" if is_tall else "LR", **spacing, **FONT},
             node_attr={"shape": "plain", **FONT},
             edge_attr={"color": GREY, "arrowsize": "0.7", **FONT},
         )
@@ -98,11 +102,11 @@ class Picture:
 
     def _add_node(self, graph: graphviz.Digraph, node: Node, neighbours: list[Node]) -> None:
         name = self.node_ids[node]
-        column = {"group": "ops"} if self._is_tall and node.inputs else {}
+        column = {"group": "ops"} if node in self._lone_ops else {}
         graph.node(name, self._box(node), id=name, **column)
         leaves = [x for x in map(box_of, node.inputs) if not x.inputs and len(x.users) == 1]
         beside = sorted((x for x in leaves if x in neighbours), key=lambda x: x.is_parameter)
-        if self._is_tall and beside:
+        if node in self._lone_ops and beside:
             graph.body.append(f"\t{{rank=same {self.node_ids[beside[-1]]} {name}}}\n")
 
     def _box(self, node: Node) -> str:
@@ -115,7 +119,7 @@ class Picture:
         if node.gradient is not None:
             cells += [_cell(text, ink=BLUE) for text in self._gradient_text(node)]
         table = f'BORDER="1" CELLBORDER="0" CELLSPACING="0" CELLPADDING="3" COLOR="{GREY}"'
-        rows = ("<VR/>" if self._is_tall else "</TR><TR>").join(cells)
+        rows = ("<VR/>" if self._is_listing else "</TR><TR>").join(cells)
         return f'<<TABLE {table} BGCOLOR="white"><TR>{rows}</TR></TABLE>>'
 
     def _add_edges(self, node: Node) -> None:

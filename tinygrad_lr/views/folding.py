@@ -1,5 +1,6 @@
 """Choosing what a picture shows of a graph, and how it is grouped."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 from tinygrad_lr.nn import ModuleCall
@@ -54,9 +55,13 @@ def module_calls(nodes: list[Node], shown: list[Node]) -> dict[Node, list[Module
     return calls
 
 
-def depth(shown: list[Node]) -> int:
-    """The number of ops in the longest chain."""
+def levels(nodes: list[Node], shown: list[Node]) -> list[list[Node]]:
+    """The ops on show, grouped by the length of the longest chain that leads to them."""
     depths: dict[Node, int] = {}
+    for node in nodes:
+        depths[node] = max((depths[box_of(x)] + 1 for x in node.inputs), default=0)
+    found = defaultdict(list)
     for node in shown:
-        depths[node] = max((depths.get(x, 0) + 1 for x in node.inputs), default=0)
-    return max(depths.values())
+        if node.inputs:
+            found[depths[node]].append(node)
+    return list(found.values())

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from tinygrad_lr.views.records import Node
 
 LONGEST_NAME = 80
+MOST_VARIABLES = 1000  # that are searched for tensors in lists and dicts
 # Inputs that these ops copy or compute, so that no variable of the learner's holds them.
 _ROLES = {
     **dict.fromkeys(["bce", "bce_with_logits", "cross_entropy"], (1, "y")),
@@ -95,11 +96,15 @@ def _scopes() -> list[dict[int, list[str]]]:
 def _variables(namespace: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     # A notebook keeps earlier results in _, _7 and Out, and pytest its own in @py_assert1.
     visible = {k: v for k, v in namespace.items() if k[:1].isalpha() and k != "Out"}
-    yield from visible.items()
-    for name, item in visible.items():
-        if type(item) in (list, tuple, dict) and len(item) <= 100:
-            for key, part in item.items() if type(item) is dict else enumerate(item):
-                yield f"{name}[{key!r}]" if isinstance(key, str | int) else name, part
+    variables = list(visible.items())
+    for _ in range(3):  # x, then x[0], then x[0][1]
+        yield from variables
+        variables = [
+            (f"{name}[{key!r}]" if isinstance(key, str | int) else name, part)
+            for name, item in variables[:MOST_VARIABLES]
+            if type(item) in (list, tuple, dict) and len(item) <= 100
+            for key, part in (item.items() if type(item) is dict else enumerate(item))
+        ]
 
 
 def printable(text: str) -> str:
