@@ -1,0 +1,95 @@
+# %% [markdown]
+# # 1. Backprop by hand
+#
+# A program computes y from x in several small steps. How can it find dy/dx, when nobody has
+# given it a formula for the whole?
+#
+# Here are three steps. Together they make y = x⁴ + x². **Predict:** what is dy/dx at x = 2?
+
+# %%
+from pathlib import Path
+
+import tinygrad_lr as tg
+
+Path("out").mkdir(exist_ok=True)
+
+x = tg.Tensor(2, requires_grad=True)
+h = x**2
+a = h + 1
+y = a * h
+print(f"Forward: x = {x:g}, h = {h:g}, a = {a:g}, y = {y:g}")
+
+# %% [markdown]
+# ## The chain rule, one edge at a time
+#
+# The steps form a graph, with an edge from each input to its result. Each edge has a *local
+# derivative*, which needs only that one step: ∂h/∂x = 2x, ∂a/∂h = 1, and so on.
+#
+# A node's *gradient* says how fast y changes with that node. Start at y, whose gradient is 1, and
+# walk backwards. Along each edge, multiply the gradient that has come so far (the *upstream*
+# gradient) by the local derivative.
+#
+# h is a *fork*: it is used twice. A nudge to h reaches y directly and also through a, so the two
+# contributions add up.
+
+# %%
+dy_dy = 1
+dy_da = dy_dy * h.item()  # y = a * h
+directly = dy_dy * a.item()  # y = a * h
+through_a = dy_da * 1  # a = h + 1
+dy_dh = directly + through_a
+dy_dx = dy_dh * 2 * x.item()  # h = x**2
+print(f"By hand:      dy/da = {dy_da:g}, dy/dh = {dy_dh:g}, dy/dx = {dy_dx:g}")
+
+# %% [markdown]
+# That is all that backpropagation is. `backward()` takes the same walk, and leaves each node's
+# gradient in `.grad`. `tg.explain` writes the walk out.
+
+# %%
+y.backward()
+print(f"y.backward(): dy/da = {a.grad:g}, dy/dh = {h.grad:g}, dy/dx = {x.grad:g}\n")
+print(tg.explain(y))
+
+# %% [markdown]
+# In the drawing, values flow along the arrows and gradients against them. Each edge shows its
+# local derivative.
+
+# %%
+print("\nThe graph: out/01_graph.svg")
+tg.draw(y, "out/01_graph.svg")
+
+# %% [markdown]
+# ## Why the order matters
+#
+# h is one edge away from y, just as a is. Suppose that we visit h first, and pass on what it holds
+# before a has added its share. A nudge to x, which needs no calculus, tells us who is right.
+
+# %%
+too_early = directly * 2 * x.item()
+
+
+def formula(x):
+    return x**4 + x**2
+
+
+slope = (formula(x + 1e-6) - formula(x)) / 1e-6
+print(f"\ndy/dx, visiting h before a: {too_early:g}")
+print(f"dy/dx, visiting h after a:  {dy_dx:g}")
+print(f"dy/dx, by nudging x:        {slope:.4f}")
+
+# %% [markdown]
+# The path through a was lost. So **a node must wait until every node that uses it is done**.
+# Undoing the steps in reverse, newest first, always achieves that.
+#
+# The next cell writes a page on which you take the steps yourself. Open it in a browser.
+
+# %%
+print("\nStep through it: out/01_steps.html")
+tg.replay(y, "out/01_steps.html")
+
+# %% [markdown]
+# ## Try it
+#
+# 1. Set x to −1, run again, and switch on the page's quiz. Can you give every contribution?
+# 2. Add `+ x` to the last step, and to `formula`. Which node is now a fork too? Mend the lines
+#    that work by hand, until they agree with `backward()` again.

@@ -1,0 +1,215 @@
+"""Each lesson runs, and what its prose and docs/lessons.md claim is true."""
+
+import io
+import re
+import warnings
+from contextlib import chdir, redirect_stdout
+from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from matplotlib import pyplot
+from pytest import approx  # noqa: PT013
+from scipy.special import expit
+
+import tinygrad_lr as tg
+
+ROOT = Path(__file__).parents[1]
+LESSONS = dict(enumerate(sorted((ROOT / "examples").glob("[0-9][0-9]_*.py")), 1))
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    """Runs a lesson as a notebook does: cell by cell, with no __file__. Returns its variables."""
+
+    @cache
+    def run_lesson(number):
+        folder, variables = tmp_path_factory.mktemp("lesson"), {"__name__": "__main__"}
+        source = LESSONS[number].read_text(encoding="utf-8")
+        with (
+            chdir(folder),
+            redirect_stdout(io.StringIO()) as printed,
+            warnings.catch_warnings(action="error", category=tg.ConvergenceWarning),
+        ):
+            for cell in re.finditer(r"^# %%\n.*?(?=^# %%|\Z)", source, re.MULTILINE | re.DOTALL):
+                padding = "\n" * source.count("\n", 0, cell.start())  # keeps the line numbers
+                exec(compile(padding + cell[0], LESSONS[number], "exec"), variables)
+        figures = [pyplot.figure(n) for n in pyplot.get_fignums()]
+        pyplot.close("all")
+        text = " ".join(printed.getvalue().split())
+        return SimpleNamespace(**variables, printed=text, folder=folder, figures=figures)
+
+    return run_lesson
+
+
+@pytest.mark.parametrize("number", range(1, 10))
+def test_each_lesson_has_a_picture_in_the_index_and_something_to_try(run, number):
+    lesson, index = run(number), (ROOT / "docs/lessons.md").read_text(encoding="utf-8")
+    written = {path.name for path in (lesson.folder / "out").iterdir()}
+    assert written == set(re.findall(r"out/(\S+)", lesson.printed))
+    pictures = {name for name in written if not name.endswith(".html")}
+    assert pictures
+    assert pictures == {path.name for path in (ROOT / "docs/figures").glob(f"{number:02}_*")}
+    assert all(f"(figures/{name})" in index for name in pictures)
+    assert f"(../examples/{LESSONS[number].name})" in index
+    assert all(ax.get_xlabel() and ax.get_ylabel() for x in lesson.figures for ax in x.axes)
+    assert "## Try it" in LESSONS[number].read_text(encoding="utf-8").split("# %%")[-1]
+
+
+def test_1_a_fork_adds_up_and_must_wait(run):
+    lesson = run(1)
+    assert lesson.dy_dx == lesson.x.grad == 4 * 2**3 + 2 * 2
+    assert lesson.dy_dh == lesson.h.grad == 2 * 4 + 1  # y = h² + h
+    assert lesson.too_early == 20
+    assert lesson.slope.item() == approx(36, abs=1e-4)
+
+
+def test_2_the_sigmoid_and_its_slope(run):
+    lesson = run(2)
+    z, p = lesson.z.data, lesson.p.data
+    assert np.all((p > 0) & (p < 1))
+    assert p[::-1] == approx(1 - p, abs=1e-15)
+    assert " 0 0.500000 1.000000 " in lesson.printed
+    assert lesson.z.grad == approx(expit(z) * expit(-z), rel=1e-12)
+    assert "steepest slope is 0.25, at z = 0." in lesson.printed
+
+
+def test_2_the_sigmoid_rounds_to_1(run):
+    lesson = run(2)
+    assert lesson.rounds_from == approx(53 * np.log(2), abs=0.01)  # exp(−z) is half of float's eps
+    assert "from z = 36.7." in lesson.printed
+    assert lesson.naive_slope == 0
+    assert lesson.true_slope == approx(np.exp(-40), rel=1e-12, abs=0)
+
+
+def test_3_sign_stays_put_while_the_others_learn(run):
+    lesson = run(3)
+    assert [*lesson.sign_w, lesson.sign_b] == [*lesson.START_W, lesson.START_B]
+    assert set(lesson.sign_mistakes) == {3}
+    for w, b in [(lesson.sigmoid_w, lesson.sigmoid_b), (lesson.rule_w, lesson.rule_b)]:
+        assert list(lesson.X @ w + b > 0) == [False, False, False, True]
+    assert (lesson.output.grad, lesson.z.grad) == (-4, 0)
+    assert "Zero gradient at output = sign(z)" in lesson.printed
+    assert set(lesson.stairs) == {1, 2, 3}
+
+
+def test_3_the_sigmoid_cannot_reach_a_label_of_minus_1(run):
+    lesson = run(3)
+    w, b, _ = lesson.descend(tg.sigmoid, lesson.plus_minus)
+    p = expit(lesson.X @ w + b)
+    assert np.mean((p - lesson.plus_minus) ** 2) > 0.75
+    assert np.all(p < 0.5)  # it gives up on the one "yes"
+
+
+def test_4_a_straight_line_is_no_probability(run):
+    lesson = run(4)
+    assert [lesson.slope, lesson.height] == approx(np.polyfit(lesson.hours, lesson.y, 1))
+    assert lesson.height < 0
+    assert lesson.slope * 12 + lesson.height > 1
+
+
+def test_4_cross_entropy_is_the_likelihood_and_its_gradient_is_p_minus_y(run):
+    lesson = run(4)
+    assert np.exp(-len(lesson.y) * lesson.cross_entropy.item()) == approx(lesson.likelihood)
+    assert lesson.z.grad == approx(expit(lesson.z.data) - lesson.y, rel=1e-12)
+
+
+def test_4_the_fit_is_the_maximum_likelihood_one_for_hours_csv(run):
+    lesson, table = run(4), pd.read_csv(ROOT / "examples/hours.csv")
+    b, w = sm.Logit(table["passed"] == "yes", sm.add_constant(table["hours"])).fit(disp=0).params
+    assert [lesson.w, lesson.b, lesson.boundary] == approx([w, b, -b / w])
+    assert f"tg.LogisticRegression: w = {w:.4f}, b = {b:.4f}" in lesson.printed
+    assert "p = 0.82." in lesson.printed
+    assert "where p = 0.50." in lesson.printed
+
+
+def test_5_squared_error_hardly_pushes_when_it_is_most_wrong(run):
+    printed = run(5).printed
+    assert "cross_entropy 10.0000 -0.99995 squared_error 0.9999 -0.00009" in printed
+    assert "Saturated sigmoid" in printed
+
+
+def test_5_only_cross_entropy_is_convex(run):
+    lesson = run(5)
+    p = expit(lesson.scores)
+    convex, bent = (line.get_ydata() for line in lesson.axes[2].lines[:2])
+    assert convex == approx(p * (1 - p))
+    assert bent == approx(2 * p * (1 - p) ** 2 * (3 * p - 1))
+    assert lesson.bend == approx(-np.log(2), abs=1e-9)
+
+
+def test_6_doubling_the_weights_changes_only_the_confidence(run):
+    printed = run(6).printed
+    assert printed.count(f"{25 / np.sqrt(2):.2f} from the origin") == 2
+    assert "(22, 2) -0.707 -1 0.27 (22, 3) 0.000 0 0.50 (23, 4) 1.414 2 0.88" in printed
+    assert "(22, 2) -0.707 -2 0.12 (22, 3) 0.000 0 0.50 (23, 4) 1.414 4 0.98" in printed
+
+
+def test_6_weight_decay_lowers_the_confidence_and_turns_the_boundary(run):
+    lesson = run(6)
+    X, models = lesson.X, lesson.models.values()
+    w = np.array([model.coef_[0] for model in models])
+    assert w[0] == approx([5.49322, 4.31582], rel=1e-4)  # the known optimum, per cm and per kg
+    assert np.all(np.diff(np.linalg.norm(w, axis=1)) < 0)
+    assert np.all(np.diff([model.predict_proba(X).max(axis=1).mean() for model in models]) < 0)
+    assert np.ptp([model.score(X, lesson.is_gentoo) for model in models]) < 0.02
+    assert np.all(np.diff(np.degrees(np.arctan2(w[:, 1], w[:, 0]))) > 5)
+    flipper, mass = (w * X.std(axis=0)).T
+    assert np.all(np.diff(np.abs(np.log(flipper / mass))) < 0)  # the scaled weights even out
+
+
+def test_7_ten_sigmoids_lose_the_gradient_and_relu_keeps_it(run):
+    lesson = run(7)
+    assert "SIGMOID Vanishing gradient" in lesson.printed
+    assert "RELU No findings" in lesson.printed
+    factors = [float(x) for x in re.findall(r"activation \S ([\d.]+)", lesson.printed)]
+    assert len(factors) == 10
+    assert max(factors) < 0.25
+    assert np.ptp(np.log10(lesson.sizes[tg.sigmoid])) > 4
+    assert np.ptp(np.log10(lesson.sizes[tg.relu])) < 1
+    share = 123 / 342
+    guessing = -share * np.log(share) - (1 - share) * np.log(1 - share)
+    assert lesson.curves[tg.sigmoid][-1] == approx(guessing, abs=1e-3)
+    assert lesson.curves[tg.relu][-1] < 0.1
+
+
+def test_7_raw_units_saturate_one_layer(run):
+    lesson = run(7)
+    standardised, raw = lesson.printed.split("ONE SIGMOID LAYER")[1:]
+    assert "No findings" in standardised
+    assert "Saturated sigmoid" in raw
+    assert 1000 < lesson.typical < 10_000
+
+
+def test_8_xor_needs_a_hidden_layer(run):
+    lesson = run(8)
+    assert lesson.neuron.predict_proba(lesson.X) == approx(0.5)
+    assert lesson.neuron.loss(lesson.X, lesson.y).item() == approx(np.log(2))
+    assert list(lesson.network.predict(lesson.X)) == ["no", "yes", "yes", "no"]
+    assert lesson.perceptron.score(lesson.H, lesson.y) == 1
+    assert lesson.H[0] == approx(lesson.H[3], abs=0.05)
+    assert lesson.solved[2] < lesson.solved[8] == 5
+
+
+def test_9_gradcheck_finds_the_slip_that_training_hides(run):
+    lesson = run(9)
+    assert lesson.wrong_curve[-1] < lesson.wrong_curve[0] / 10
+    assert (lesson.wrong_report.status, lesson.wrong_report.op) == ("fail", "bump")
+    assert lesson.wrong_report.analytic / lesson.wrong_report.numeric == approx(0.5)
+    assert lesson.right_report.status == "pass"
+    assert lesson.right_curve[-1] < 0.5**2 / 4  # so no corner of XOR is off by as much as 0.5
+
+
+def test_9_the_printed_numpy_is_the_backward_pass(run):
+    lesson, pasted = run(9), {}
+    exec(lesson.fast.source, pasted)
+    _, (d_w, d_b) = pasted["loss"](lesson.w, lesson.b, lesson.X, lesson.y)
+    z = lesson.X @ lesson.w + lesson.b
+    d_z = -z * np.exp(-(z**2)) * (np.exp(-(z**2)) - lesson.y)
+    assert [*d_w, d_b] == approx([*(lesson.X.T @ d_z), d_z.sum()], rel=1e-12)
+    assert "d_z = " in lesson.printed
+    assert "d_b = d_z.sum()" in lesson.printed
