@@ -3,6 +3,7 @@
 python benchmarks/speed.py [WORD]   runs only the rows whose title holds WORD
 """
 
+import gc
 import itertools
 import statistics
 import sys
@@ -73,6 +74,7 @@ def cell(timing):
 
 
 def main(word=""):
+    gc.freeze()  # or collecting the cycles that micrograd makes would scan PyTorch and JAX too
     timings, goals = {}, []
 
     def measure(title, contenders, dtype):

@@ -108,10 +108,10 @@ def _pair(loss: str, prediction: Any, target: Any) -> tuple[Operand, Operand]:
 def _reduce(losses: Operand, reduction: Reduction) -> Operand:
     if reduction not in ("mean", "sum", "none"):
         raise ValueError(f'reduction must be "mean", "sum" or "none", not {reduction!r}')
-    if reduction == "none" or not losses.ndim:
+    if reduction == "none" or not losses.shape:
         return losses
     if reduction == "sum":
         return ops.sum(losses)
-    if not losses.size:
+    if 0 in losses.shape:
         raise ValueError("there are no rows to take the mean loss of")
     return ops.mean(losses)

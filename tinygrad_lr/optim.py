@@ -40,18 +40,19 @@ class Optimizer(ABC):
 
     def step(self) -> None:
         """Move every parameter that has a gradient."""
-        moving = [p for p in self.params if p.grad is not None]
-        if not moving:
+        gradients = {p: gradient for p in self.params if (gradient := p.grad) is not None}
+        if not gradients:
             raise RuntimeError("no parameter has a gradient. Call loss.backward() before step()")
-        for p in moving:
-            if self._spent.get(p) == p.grad_restarts and p.grad.any():
+        for p, gradient in gradients.items():
+            if self._spent.get(p) == p.grad_restarts and gradient.any():
                 raise RuntimeError(
                     "this gradient still holds the one that the last step() used. "
                     "Call zero_grad() between one step() and the next backward()"
                 )
-        for p in moving:
-            gradient = p.grad + self.weight_decay * p.value if self.weight_decay else p.grad
-            p.data = p.value - self.lr * self.direction(p, gradient)
+        for p, gradient in gradients.items():
+            if self.weight_decay:
+                gradient = gradient + self.weight_decay * p.value
+            p.adopt(p.value - self.lr * self.direction(p, gradient))
             self._spent[p] = p.grad_restarts
 
 

@@ -67,7 +67,7 @@ def test_no_two_gradients_share_memory():
     total = a + b
     total.backward(seed)
     a.grad[0] = total.grad[0] = seed[1] = 9
-    assert b.grad.tolist() == total.grad.tolist() == [1, 1]
+    assert (a.grad.tolist(), b.grad.tolist(), total.grad.tolist()) == ([9, 1], [1, 1], [9, 1])
 
 
 def test_backward_says_what_to_do():

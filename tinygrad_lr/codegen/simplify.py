@@ -7,6 +7,7 @@ import numpy as np
 
 from tinygrad_lr.codegen.nodes import Node, evaluate, repeated_value
 from tinygrad_lr.codegen.vocabulary import OPERATORS
+from tinygrad_lr.engine.values import Array
 
 
 def simplify(node: Node) -> Node:
@@ -59,10 +60,13 @@ def _shortcut(node: Node) -> Any:
             return x
         case ("*", -1, x) | ("*" | "/", x, -1) if np.result_type(node.value).kind == "f":
             return _shortcut(negated := evaluate("negate", operator.neg, x)) or negated
-        case ("*", ones, Node() as x) | ("*", Node() as x, ones) if repeated_value(ones) == 1:
-            return evaluate("np.broadcast_to", np.broadcast_to, x, np.shape(node.value))
+        case ("*" | "+", a, b) if _is_neutral(a, node.call) or _is_neutral(b, node.call):
+            other = b if _is_neutral(a, node.call) else a
+            return evaluate("np.broadcast_to", np.broadcast_to, other, np.shape(node.value))
         case ("&", x, True) | ("|", x, False):
             return x
+        case "@", Node() as a, Node() as b if _is_large_outer_product(a.value, b.value):
+            return evaluate("*", operator.mul, a, b)
         case "negate", Node(call="negate", args=[x]):
             return x
         case ("+", a, Node(call="negate", args=[b])) | ("+", Node(call="negate", args=[b]), a):
@@ -78,6 +82,15 @@ def _shortcut(node: Node) -> Any:
         case ".sum" | ".max" | ".min", Node() as x:
             return _with_plain_options(node, x)
     return None
+
+
+def _is_neutral(operand: Any, symbol: str) -> bool:
+    return bool(repeated_value(operand) == (1 if symbol == "*" else 0))
+
+
+def _is_large_outer_product(a: Array, b: Array) -> bool:
+    """A column times a row, for which NumPy's `*` is several times faster than its `@`."""
+    return bool(a.ndim == b.ndim == 2 and len(b) == 1 and a.size * b.size > 4096)
 
 
 def _with_plain_options(reduction: Node, x: Node) -> Node:

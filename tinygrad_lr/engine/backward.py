@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from heapq import heappop, heappush
 from typing import TYPE_CHECKING, Any
 
@@ -82,7 +83,7 @@ def starting_gradient(root: Tensor, gradient: Any = None) -> Array:
                 f"backward() starts from a scalar, but this tensor has shape {root.shape}. "
                 "Reduce it with .sum() or .mean(), or pass a gradient of that shape"
             )
-        return np.ones(root.shape, root.dtype)
+        return np.ones(root.shape, root.dtype) if root.shape else root.dtype.type(1)
     return root._own_copy(gradient, "gradient")
 
 
@@ -92,7 +93,7 @@ def _fit(gradient: Operand, source: Tensor, node: Tensor) -> Operand:
         gradient = as_floats(gradient)
     value = source._value
     if gradient.shape != value.shape:
-        if gradient.shape != node.shape or not _broadcasts(value.shape, gradient.shape):
+        if gradient.shape != node._value.shape or not _broadcasts(value.shape, gradient.shape):
             raise ValueError(
                 f"{node.op and node.op.name} returned a gradient of shape {gradient.shape} "
                 f"for an input of shape {value.shape}"
@@ -101,22 +102,25 @@ def _fit(gradient: Operand, source: Tensor, node: Tensor) -> Operand:
     return frozen(gradient if gradient.dtype == value.dtype else gradient.astype(value.dtype))
 
 
+@lru_cache
 def _broadcasts(shape: Shape, larger: Shape) -> bool:
     extra = len(larger) - len(shape)
     return extra >= 0 and all(n in (1, m) for n, m in zip(shape, larger[extra:], strict=True))
 
 
+@lru_cache
 def broadcast_axes(shape: Shape, larger: Shape) -> tuple[int, ...]:
     """The axes of `larger` along which an array of `shape` is repeated when it broadcasts."""
     extra = len(larger) - len(shape)
-    return tuple([i for i, n in enumerate(larger) if i < extra or shape[i - extra] != n])
+    return tuple(i for i, n in enumerate(larger) if i < extra or shape[i - extra] != n)
 
 
 def sum_to_shape(gradient: Operand, shape: Shape) -> Operand:
     """Undo broadcasting: an element that was used many times gets the sum of their gradients."""
-    if gradient.shape != shape:
-        gradient = gradient.sum(axis=broadcast_axes(shape, gradient.shape))
-    return gradient if gradient.shape == shape else gradient.reshape(shape)
+    if gradient.shape == shape:
+        return gradient
+    summed = gradient.sum(axis=broadcast_axes(shape, gradient.shape))
+    return summed if summed.shape == shape else summed.reshape(shape)
 
 
 def _as_tensors(node: Tensor) -> tuple[Tensor, list[Operand]]:

@@ -11,6 +11,7 @@ from tinygrad_lr.engine.tensor import Tensor, serial_numbers
 from tinygrad_lr.engine.values import Array, Operand, as_floats, as_numbers, frozen
 
 Rule = Callable[..., Operand]
+_SEQUENCES = (list, tuple)
 
 
 class Op:
@@ -32,12 +33,13 @@ class Op:
         return f"Op({self.name!r})"
 
     def __call__(self, *inputs: Operand, **settings: Any) -> Operand:
+        has_lists = False
         for x in inputs:
             if isinstance(x, Tensor):
-                return self.apply(inputs, {key: _snapshot(s) for key, s in settings.items()})
+                return self.apply(inputs, settings and _snapshot(settings))
+            has_lists = has_lists or isinstance(x, _SEQUENCES)
         # With no Tensor there is no graph, so rules can use ops on plain arrays too.
-        arrays = [as_numbers(x) if isinstance(x, list | tuple) else x for x in inputs]
-        return self.forward(*arrays, **settings)
+        return self.forward(*(map(as_numbers, inputs) if has_lists else inputs), **settings)
 
     def apply(self, inputs: Sequence[Operand], settings: Mapping[str, Any] = {}) -> Tensor:
         """Run the forward function, and record on its result all that backward will need."""
@@ -85,8 +87,12 @@ def _constant(x: Any, inputs: Sequence[Operand]) -> Array:
 
 
 def _snapshot(setting: Any) -> Any:
-    """A private copy of a setting, such as an index."""
-    if type(setting) in (tuple, list):
+    """A private copy of settings, such as an index."""
+    if setting is None or isinstance(setting, int):
+        return setting
+    if type(setting) is dict:
+        return {key: _snapshot(part) for key, part in setting.items()}
+    if type(setting) in _SEQUENCES:
         return type(setting)(map(_snapshot, setting))
     if isinstance(setting, Tensor):
         return setting.value_outside_graph()

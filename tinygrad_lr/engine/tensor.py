@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy import ndarray
 
 from tinygrad_lr.engine.backward import backpropagate, starting_gradient
 from tinygrad_lr.engine.operators import Operators
@@ -54,16 +55,19 @@ class Tensor(Operators):
         for tensor, total in backpropagate(self, starting_gradient(self, gradient)).items():
             if tensor.op is not None:
                 tensor._grad = total
-            elif tensor._grad is None or not tensor._grad.any():
-                tensor.grad = total
+            elif tensor._grad is not None and tensor._grad.any():
+                tensor._grad = tensor._grad + total
             else:
-                tensor._grad = np.copy(tensor._grad + total)
+                tensor._grad = total
+                tensor.grad_restarts += 1
 
     @property
     def grad(self) -> Array:
         """The gradient as a NumPy array, or None until `backward()` has computed it."""
-        if self.op is not None and self._grad is not None:
-            return np.copy(self._grad)  # inner nodes often share one array
+        if self._grad is not None and not (
+            type(self._grad) is ndarray and self._grad.flags.writeable
+        ):
+            self._grad = np.copy(self._grad)  # the loop's read-only arrays are often shared
         return self._grad
 
     @grad.setter
@@ -86,18 +90,22 @@ class Tensor(Operators):
 
     @data.setter
     def data(self, new: Any) -> None:
+        if new is None or new is not self._data:  # `p.data -= step` assigns the same array back
+            self.adopt(self._own_copy(new, "value"))
+
+    def adopt(self, new: Array) -> None:
+        """`self.data = new` without the copy, for an array that nothing else holds."""
         if self._data is None and self.op is None:
-            self._value = frozen(self._own_copy(new, "value"))
-        elif new is not self._data:
-            self.data[...] = self._own_copy(new, "value")
+            self._value = frozen(new.astype(self._value.dtype, copy=False))
+        else:
+            self.data[...] = new
 
     def _own_copy(self, new: Any, role: str) -> Array:
-        array = as_floats(new.value if isinstance(new, Tensor) else new)
-        if array.shape != self._value.shape:
-            raise ValueError(
-                f"a tensor of shape {self.shape} cannot take a {role} of {array.shape}"
-            )
-        return array.astype(self._value.dtype, copy=False)
+        if not isinstance(new, (ndarray, np.floating)):
+            new = as_floats(new.value if isinstance(new, Tensor) else new)
+        if new.shape != self._value.shape:
+            raise ValueError(f"a tensor of shape {self.shape} cannot take a {role} of {new.shape}")
+        return new.astype(self._value.dtype, casting="same_kind", subok=False)
 
     @property
     def shape(self) -> Shape:

@@ -5,6 +5,7 @@ from functools import wraps
 from typing import Any, ParamSpec
 
 import numpy as np
+from numpy import ndarray  # spares the hot path a lookup in np
 
 # An ndarray, a NumPy scalar, or the stand-in for one that `jit` passes through the engine.
 Array = Any
@@ -30,10 +31,11 @@ def as_floats(data: Any) -> Array:
 
 def frozen(value: Array) -> Array:
     """A read-only view. A single number becomes a NumPy scalar, which is far quicker to use."""
-    if type(value) is np.ndarray:
-        value = value[()]
-        if value.ndim:
-            value.setflags(write=False)
+    if type(value) is ndarray:
+        if not value.ndim:
+            return value[()]
+        value = value.view()
+        value.setflags(False)  # write=False
     return value
 
 

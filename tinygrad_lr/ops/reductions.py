@@ -16,17 +16,18 @@ def restore_axes(reduced: Operand, x: Operand, axis: Axis) -> Operand:
     return reduced if axis is None or reduced.ndim == x.ndim else np.expand_dims(reduced, axis)
 
 
-def _count(x: Operand, axis: Axis) -> int:
-    axes = range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim)
-    return math.prod([x.shape[i] for i in axes])
+def _count(x: Operand, axis: Axis) -> Operand:
+    if axis is None:
+        return x.size
+    return math.prod(x.shape[i] for i in normalize_axis_tuple(axis, x.ndim))
 
 
 def _sum_rule(g: Operand, out: Operand, x: Operand, axis: Axis, keepdims: bool) -> Operand:
-    return np.broadcast_to(restore_axes(g, x, axis), x.shape)
+    return np.zeros(x.shape, x.dtype) + restore_axes(g, x, axis)  # broadcasting spreads it
 
 
 def _mean_rule(g: Operand, out: Operand, x: Operand, axis: Axis, keepdims: bool) -> Operand:
-    return np.broadcast_to(restore_axes(g, x, axis) / _count(x, axis), x.shape)
+    return _sum_rule(g / _count(x, axis), out, x, axis, keepdims)
 
 
 def _extreme_rule(g: Operand, out: Operand, x: Operand, axis: Axis, keepdims: bool) -> Operand:
