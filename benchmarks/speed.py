@@ -12,7 +12,7 @@ import time
 import numpy as np
 import torch
 from contenders import TRAINING, chains
-from timing import interleaved
+from timing import interleaved, median_ratio, spread
 
 # title: rows, layer sizes, dtype, the least speed-up of eager over PyTorch, of jit over jax.jit
 WORK = {
@@ -51,7 +51,7 @@ def require_agreement(contenders, dtype):
 def give_pytorch_its_best_thread_count(run):
     def time_with(threads):
         torch.set_num_threads(threads)
-        return interleaved({"": run}, rounds=3)[""].median
+        return min(interleaved({"": run}, rounds=15)[""])
 
     torch.set_num_threads(min([1, PYTORCH_THREADS], key=time_with))
 
@@ -66,11 +66,11 @@ def first_call(name, data):
     return statistics.median(times)
 
 
-def cell(timing):
-    if timing is None:
+def cell(samples):
+    if samples is None:
         return ""
-    microseconds = timing.median * 1e6
-    return f"{microseconds:,.{int(microseconds < 100)}f} ±{timing.spread:.0%}"
+    microseconds = statistics.median(samples) * 1e6
+    return f"{microseconds:,.{int(microseconds < 100)}f} ±{spread(samples):.0%}"
 
 
 def main(word=""):
@@ -83,7 +83,7 @@ def main(word=""):
         timings[title] = interleaved(contenders)
 
     def goal(title, faster, slower, least):
-        ratio = timings[title][slower].median / timings[title][faster].median
+        ratio = median_ratio(timings[title][slower], timings[title][faster])
         goals.append((title, f"{slower} ÷ {faster}", f"{ratio:.2f}", f"≥ {least}", ratio >= least))
 
     if word in CHAIN:

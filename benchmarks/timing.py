@@ -2,29 +2,32 @@
 
 import statistics
 import time
-from typing import NamedTuple
 
 
-class Timing(NamedTuple):
-    median: float  # seconds per call
-    spread: float  # half the interquartile range, as a share of the median
-
-
-def interleaved(contenders, rounds=15, seconds=0.05):
-    """Time each function in turn, round after round, so that drift hits all alike."""
+def interleaved(contenders, rounds=41, seconds=0.01):
+    """For each function, its seconds per call in each round. All take turns in every round."""
     calls = {}
     for name, run in contenders.items():
         run()
-        calls[name] = max(1, round(seconds / _mean_time(run, 3)))
+        calls[name] = max(3, round(seconds / _mean_time(run, 3)))
     times = {name: [] for name in contenders}
     for _ in range(rounds):
         for name, run in contenders.items():
-            time.sleep(
-                0.1
-            )  # the threads of the one before spin for a while, and would slow this one
-            run()
+            _wait_for_idle_threads()
+            _mean_time(run, calls[name] // 3)  # warms the caches and wakes its own threads
             times[name].append(_mean_time(run, calls[name]))
-    return {name: _summary(samples) for name, samples in times.items()}
+    return times
+
+
+def spread(samples):
+    """Half the interquartile range, as a share of the median."""
+    low, median, high = statistics.quantiles(samples, n=4)
+    return (high - low) / 2 / median
+
+
+def median_ratio(numerators, denominators):
+    """Taken round by round, since a shared machine's speed drifts."""
+    return statistics.median(a / b for a, b in zip(numerators, denominators, strict=True))
 
 
 def _mean_time(run, calls):
@@ -34,6 +37,10 @@ def _mean_time(run, calls):
     return (time.perf_counter() - start) / calls
 
 
-def _summary(samples):
-    low, median, high = statistics.quantiles(samples, n=4)
-    return Timing(median, (high - low) / 2 / median)
+def _wait_for_idle_threads():
+    """A library's worker threads spin on after its last call, and would slow the next library."""
+    for _ in range(100):
+        before = time.process_time()
+        time.sleep(0.005)
+        if time.process_time() - before < 0.001:
+            return

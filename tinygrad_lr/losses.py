@@ -89,7 +89,8 @@ def _value(x: Any) -> Array:
 
 
 def _floats(x: Any) -> Operand:
-    return x if isinstance(x, Tensor) else as_floats(x)
+    is_ready = isinstance(x, Tensor) or (x.__class__ is np.ndarray and x.dtype.char in "df")
+    return x if is_ready else as_floats(x)
 
 
 def _pair(loss: str, prediction: Any, target: Any) -> tuple[Operand, Operand]:

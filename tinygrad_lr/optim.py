@@ -40,7 +40,7 @@ class Optimizer(ABC):
 
     def step(self) -> None:
         """Move every parameter that has a gradient."""
-        gradients = {p: gradient for p in self.params if (gradient := p.grad) is not None}
+        gradients = {p: gradient for p in self.params if (gradient := p.grad_value) is not None}
         if not gradients:
             raise RuntimeError("no parameter has a gradient. Call loss.backward() before step()")
         for p, gradient in gradients.items():

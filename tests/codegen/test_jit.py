@@ -66,11 +66,6 @@ def test_random_graphs_on_other_inputs(program, seed, dtype):
     assert_same_as_eager(f, np.ones_like(inputs), inputs)
 
 
-def test_a_large_outer_product():
-    f = tg.grad(lambda h, w: tg.sin(h @ w).sum())
-    assert_same_as_eager(f, *[(RNG.normal(size=(70, 70)), RNG.normal(size=(70, 1))) for _ in "ab"])
-
-
 def test_second_derivatives_compile():
     hessian = tg.hessian(lambda w, X, y: tg.binary_cross_entropy_with_logits(X @ w, y))
     assert_same_as_eager(hessian, (W, X, Y), (-W, 2 * X, 1 - Y))

@@ -44,6 +44,12 @@ def test_known_gradients(f, x, expected):
     assert gradient(f, x).tolist() == expected
 
 
+def test_a_large_matrix_times_a_column():
+    column, upstream = np.random.default_rng(0).normal(size=(2, 70, 1))
+    found = gradient(lambda a: a @ column * upstream, np.ones((3, 70, 70)))
+    assert_allclose(found, [np.outer(upstream, column)] * 3, rtol=1e-15)
+
+
 def test_a_blocked_gradient_is_zero_even_if_infinite():
     with np.errstate(divide="ignore"):
         assert gradient(lambda x: x.relu().sqrt(), [-1, 4]).tolist() == [0, 0.25]

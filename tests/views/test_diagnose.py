@@ -16,7 +16,7 @@ def only_finding(loss, kind, op):
 def test_sign():
     found = only_finding(sign_perceptron(), "zero gradient", "sign")
     assert found.line.text == "guess = z.sign()"
-    assert "w and b" in found.cause
+    assert "w or b" in found.cause
     assert "sigmoid" in found.cure
 
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from tinygrad_lr.codegen.nodes import Node, evaluate, repeated_value
 from tinygrad_lr.codegen.vocabulary import OPERATORS
-from tinygrad_lr.engine.values import Array
 
 
 def simplify(node: Node) -> Node:
@@ -65,8 +64,6 @@ def _shortcut(node: Node) -> Any:
             return evaluate("np.broadcast_to", np.broadcast_to, other, np.shape(node.value))
         case ("&", x, True) | ("|", x, False):
             return x
-        case "@", Node() as a, Node() as b if _is_large_outer_product(a.value, b.value):
-            return evaluate("*", operator.mul, a, b)
         case "negate", Node(call="negate", args=[x]):
             return x
         case ("+", a, Node(call="negate", args=[b])) | ("+", Node(call="negate", args=[b]), a):
@@ -86,11 +83,6 @@ def _shortcut(node: Node) -> Any:
 
 def _is_neutral(operand: Any, symbol: str) -> bool:
     return bool(repeated_value(operand) == (1 if symbol == "*" else 0))
-
-
-def _is_large_outer_product(a: Array, b: Array) -> bool:
-    """A column times a row, for which NumPy's `*` is several times faster than its `@`."""
-    return bool(a.ndim == b.ndim == 2 and len(b) == 1 and a.size * b.size > 4096)
 
 
 def _with_plain_options(reduction: Node, x: Node) -> Node:

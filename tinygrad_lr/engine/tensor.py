@@ -77,6 +77,11 @@ class Tensor(Operators):
             self.grad_restarts += 1
 
     @property
+    def grad_value(self) -> Array:
+        """`.grad` without the copy, for code that only reads it."""
+        return self._grad
+
+    @property
     def value(self) -> Array:
         """The current value, read-only. No later edit of the tensor changes it."""
         return self._value if self._data is None else frozen(self._data.copy())

@@ -17,6 +17,8 @@ def _left_rule(g: Operand, out: Operand, a: Operand, b: Operand) -> Operand:
         return g * b if a.ndim == 1 else g[..., None] * b
     if a.ndim == 1:
         return b @ g if b.ndim == 2 else sum_to_shape((b @ g[..., None])[..., 0], a.shape)
+    if b.shape[1:] == (1,) and a.size > 4096:
+        return g * b.T  # a column times a row: the same as @, which NumPy is slow at here
     return sum_to_shape(g @ _flip(b), a.shape)  # a matrix shared by a batch collects from all
 
 

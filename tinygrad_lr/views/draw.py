@@ -57,7 +57,8 @@ class Picture:
         self._selection = selection = folding.select(records.nodes, limit)
         self._calls = folding.module_calls(records.nodes, selection.shown)
         levels = folding.levels(records.nodes, selection.shown)
-        is_tall = len(levels) > LONGEST_ROW
+        has_arrays = any(np.size(node.value) > 2 for node in selection.shown)  # wider boxes
+        is_tall = len(levels) + has_arrays > LONGEST_ROW
         # A tall graph with few branches reads like a program: a line per op, its leaf beside it.
         self._is_listing = is_tall and sum(map(len, levels)) < 1.3 * len(levels)
         self._lone_ops = {ops[0] for ops in levels if len(ops) == 1 and self._is_listing}
@@ -97,7 +98,7 @@ class Picture:
             label = "Sequential" if type(module) is Sequential else repr(module)[:60]
             with graph.subgraph(name=f"cluster_{self.node_ids[members[0]]}_{level}") as cluster:
                 cluster.attr(label=f"<{_text(label)}>", labeljust="l", fontcolor=GREY)
-                cluster.attr(style="rounded", color="#B5B5B5", margin="4", fontsize="11")
+                cluster.attr(style="rounded", color="#B5B5B5", margin="6", fontsize="11")
                 self._add_nodes(cluster, members, level + 1)
 
     def _add_node(self, graph: graphviz.Digraph, node: Node, neighbours: list[Node]) -> None:
@@ -152,7 +153,7 @@ class Picture:
 
 def _edge_style(step: Step) -> dict[str, str]:
     if step.dies:  # told apart by dashes, width and words, not by colour alone
-        label = _padded("<B>× 0</B><BR/>gradient dies")
+        label = _padded("<B>× 0</B><BR/>gradient dies<BR/><FONT POINT-SIZE='3'> </FONT>")
         colours = {"color": VERMILION, "fontcolor": VERMILION, "class": "dead"}
         return {"label": label, "style": "dashed", "penwidth": "2.5", **colours}
     if step.local is None:
@@ -172,7 +173,9 @@ def _cell(content: str, fill: str = "white", ink: str = "black") -> str:
 
 
 def _padded(content: str) -> str:
-    return f'<<TABLE BORDER="0" CELLSPACING="0"><TR><TD>{content}</TD></TR></TABLE>>'
+    return (
+        f'<<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="3"><TR><TD>{content}</TD></TR></TABLE>>'
+    )
 
 
 def _text(text: str) -> str:

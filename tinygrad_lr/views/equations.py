@@ -38,9 +38,11 @@ def describe(node: Node) -> str:
 
 def start(records: Records) -> str:
     root = records.root
-    if root.value.size == 1:
-        return f"Start from {gradient_name(records, root)} = 1."
-    return f"{root.name} is an array, so this differentiates its sum: each element starts from 1."
+    text = f"Start from {gradient_name(records, root)} = 1."
+    if root.value.size != 1:
+        text = f"{root.name} is an array, so this differentiates its sum: start from all 1s."
+    has_ranges = any(np.size(node.value) > MOST_LISTED for node in records.nodes)
+    return text + " [a … b] gives an array's lowest and highest element." * has_ranges
 
 
 def equation(records: Records, step: Step) -> Equation:
@@ -91,9 +93,8 @@ def _notes(records: Records, step: Step) -> list[str]:
         )
     elif uses > 1:
         waits = ", so it must wait for the rest before it passes anything on" * bool(node.leaving)
-        notes.append(
-            f"A fork: {node.name} is used {uses} times{waits}. So far {summary(step.total)}."
-        )
+        times = "twice" if uses == 2 else f"{uses} times"
+        notes.append(f"A fork: {node.name} is used {times}{waits}. So far {summary(step.total)}.")
     return notes
 
 

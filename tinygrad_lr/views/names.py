@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ import numpy as np
 
 from tinygrad_lr.engine.tensor import Tensor
 from tinygrad_lr.views.numbers import number, subscript
-from tinygrad_lr.views.source_lines import assigned_name
+from tinygrad_lr.views.source_lines import assigned_name, is_ours
 
 if TYPE_CHECKING:
     from tinygrad_lr.views.records import Node
@@ -74,8 +73,7 @@ def _assigned(node: Node) -> str | None:
     if any(user.item.origin == origin and user.op != node.op for user in node.users):
         return None
     name = assigned_name(origin)
-    is_ours = os.path.dirname(origin[0].co_filename) == os.path.dirname(__file__)
-    return None if is_ours or name is None or name.startswith("_") else name
+    return None if is_ours(origin[0]) or name is None or name.startswith("_") else name
 
 
 def _scopes() -> list[dict[int, list[str]]]:
@@ -83,7 +81,7 @@ def _scopes() -> list[dict[int, list[str]]]:
     scopes = []
     frame: FrameType | None = sys._getframe(1)
     while frame:
-        if os.path.dirname(frame.f_code.co_filename) != os.path.dirname(__file__):
+        if not is_ours(frame.f_code):
             scope: dict[int, list[str]] = {}
             for name, item in _variables({**frame.f_globals, **frame.f_locals}):
                 if isinstance(item, Tensor | np.ndarray):

@@ -13,6 +13,8 @@ from tinygrad_lr.engine.recording import Origin
 
 _STRING_OR_COMMENT = re.compile(r"""'[^']*'|"[^"]*"|#.*""")
 _FOLDERS = re.compile(r"""(?<![\w.)])(?:[A-Za-z]:|~)?[\\/]+(?:[^\s\\/'"][^\\/'"]*[\\/]+)+""")
+_VIEWS = os.path.dirname(__file__)
+_OUR_FOLDERS = (_VIEWS, os.path.join(os.path.dirname(_VIEWS), "models"))
 _STORES = ("STORE_FAST", "STORE_NAME", "STORE_GLOBAL", "STORE_DEREF")
 
 
@@ -26,11 +28,16 @@ class SourceLine(NamedTuple):
         return f"{place}: {self.text}" if self.text else place
 
 
+def is_ours(code: CodeType) -> bool:
+    """Whether it is a view's or a model's, whose lines and variables mean nothing to a learner."""
+    return os.path.dirname(code.co_filename) in _OUR_FOLDERS
+
+
 def source_line(origin: Origin) -> SourceLine | None:
     """The line that made a tensor. People share what the views show, so folders are left out."""
     code, offset = origin
-    if os.path.dirname(code.co_filename) == os.path.dirname(__file__):
-        return None  # a formula from the command line
+    if is_ours(code):
+        return None
     instructions, offsets = _instructions(code)
     positions = instructions[bisect.bisect_right(offsets, offset) - 1].positions
     number = (positions and positions.lineno) or code.co_firstlineno

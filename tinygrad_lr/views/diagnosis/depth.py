@@ -15,6 +15,9 @@ TOO_MUCH = 1000  # the change in size, over all layers, that counts as a fault
 STEADY = 1.25  # a typical layer must take part, or one odd scale would count too
 MOST_LISTED = 12
 _ACTIVATIONS = ("sigmoid", "tanh", "relu", "softplus")
+_GOOD_START = (
+    "Start the weights at a standard deviation of √(2 / inputs) for relu, √(1 / inputs) for tanh."
+)
 _WEIGHTS = ("matmul", "multiply")
 
 
@@ -42,12 +45,13 @@ def vanishing_or_exploding(records: Records) -> list[Finding]:
     if len(layers) < FEWEST_LAYERS:
         return []
     total, typical = np.prod(factors), np.median(factors)
+    cure = _GOOD_START
     if total < 1 / TOO_MUCH and typical < 1 / STEADY:
         kind = "vanishing gradient"
-        cure = "Use relu, with weights that start at a standard deviation of √(2 / inputs)."
+        if np.median([layer.activation or 1 for layer in layers]) < 0.5:
+            cure = f"The activations lose over half at each layer, so use relu. {cure}"
     elif total > TOO_MUCH and typical > STEADY:
         kind = "exploding gradient"
-        cure = "Start with smaller weights, at a standard deviation of about √(1 / inputs)."
     else:
         return []
     rows = [f"layer {len(layers) - i} ({x.output.name}): {x}" for i, x in enumerate(layers)]

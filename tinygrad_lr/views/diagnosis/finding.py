@@ -49,4 +49,4 @@ def largest(scores: Array) -> Element:
 
 def listed(names: list[str]) -> str:
     shown = names if len(names) <= 4 else [*names[:3], f"{len(names) - 3:,} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+    return " or ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))

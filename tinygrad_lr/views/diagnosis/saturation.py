@@ -30,18 +30,23 @@ def saturation(records: Records) -> list[Finding]:
     findings = []
     for step in suspects[:MOST_EXAMINED]:
         if victims := _starved_parameters(records, step, blocked[step]):
-            element, node = largest(blocked[step]), step.output
+            element, node = largest(blocked[step] * np.abs(step.input.value)), step.output
             z, slope = (np.asarray(x)[element] for x in (step.input.value, step.local))
             cause = (
                 f"{step.input.name} = {number(z)} lies on the flat tail of the {step.op}, where "
                 f"the slope is {number(slope)}. The loss wants {node.name} to change, but almost "
                 f"no gradient gets back to {listed(victims)}."
             )
-            cure = "Standardise the inputs, and start with smaller weights."
-            if step.op == "sigmoid":
-                cure += " On an output, use cross-entropy, whose gradient cancels this slope."
-            findings.append(finding(f"saturated {step.op}", node, element, cause, cure))
+            findings.append(finding(f"saturated {step.op}", node, element, cause, _cure(step)))
     return findings
+
+
+def _cure(step: Step) -> str:
+    cure = f"Smaller weights and standardised data keep {step.input.name} nearer to 0."
+    is_output = not any(user.op in ("matmul", "multiply") for user in step.output.users)
+    if step.op == "sigmoid" and is_output:
+        return f"Use cross-entropy, whose gradient cancels this slope. {cure}"
+    return cure
 
 
 def feeds_logarithm(node: Node, depth: int = 5) -> bool:
