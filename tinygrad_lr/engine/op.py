@@ -67,7 +67,7 @@ class Op:
         if out.requires_grad:
             out.op = self
             out.inputs = inputs
-            out.input_values = values
+            out.input_values = tuple(values)  # the garbage collector skips a tuple of arrays
             out.settings = settings
         if type(value) is not float64:
             kinds = "f" if out.requires_grad else "fb"  # comparisons give booleans

@@ -113,11 +113,12 @@ def _draw_line(ax: Axes, model: Classifier, feature: Array, numbers: Array) -> A
 
 def _draw_rows(ax: Axes, model: Classifier, across: Array, up: Array, numbers: Array) -> None:
     dots = []
+    size = 30 if len(numbers) > 50 else 70
     for number in range(len(model.classes_)):
         rows = np.random.default_rng(0).permutation(np.flatnonzero(numbers == number))[:MOST_POINTS]
         style: dict[str, Any] = {"color": _colour(number), "marker": MARKERS[number % len(MARKERS)]}
         dots.append(
-            ax.scatter(across[rows], up[rows], s=30, edgecolors="white", lw=0.4, zorder=3, **style)
+            ax.scatter(across[rows], up[rows], size, edgecolors="white", lw=0.4, zorder=3, **style)
         )
 
     labels = [_as_text(label) for label in model.classes_[:MOST_IN_LEGEND]]
