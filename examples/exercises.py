@@ -55,16 +55,17 @@ relu = tg.Op("relu", lambda x: np.maximum(x, 0), lambda g, out, x: ...)
 mean = tg.Op("mean", lambda x: x.mean(), lambda g, out, x: ...)
 
 
-def add_to_rows(x, bias):
+def add_to_columns(x, bias):
     assert x.ndim == 2
-    assert bias.shape == (x.shape[1],)
-    return x + bias
+    assert bias.shape == (len(x),)
+    return x + bias[:, None]
 
 
-# 9. Each element of the bias is used once in every row of x.
+# 9. Each element of the bias is used once in every column of x. The engine undoes NumPy's own
+#    broadcasting for you, but it cannot know about this [:, None].
 add_bias = tg.Op(
     "add_bias",
-    add_to_rows,
+    add_to_columns,
     lambda g, out, x, bias: ...,
     lambda g, out, x, bias: ...,
 )

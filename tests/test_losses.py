@@ -130,3 +130,16 @@ def test_a_column_against_a_row_is_refused(loss):
 def test_bad_input_is_named(loss, arguments, message):
     with pytest.raises(ValueError, match=message):
         loss(*arguments)
+
+
+def test_saturation_is_handled_through_joining():
+    z = tg.Tensor([40.0, -800.0], requires_grad=True)
+    p = tg.concatenate([tg.stack([x.sigmoid() for x in z])] * 2)
+    loss = tg.binary_cross_entropy(p, [0, 1, 0, 1])
+    loss.backward()
+    assert (loss.item(), z.grad.tolist()) == (420, [0.5, -0.5])
+
+
+def test_one_hot_labels_are_told_what_to_do():
+    with pytest.raises(ValueError, match="argmax"):
+        tg.cross_entropy(np.zeros((2, 2)), np.eye(2))

@@ -59,3 +59,18 @@ def test_parameters_are_found_in_containers_and_listed_once():
 def test_sequential_refuses_what_is_no_layer():
     with pytest.raises(TypeError, match=r"Tanh\(\)"):
         nn.Sequential(nn.Tanh)
+
+
+def test_a_weight_that_would_never_train_is_refused():
+    layer = nn.Linear(2, 1)
+    with pytest.raises(TypeError, match=r"weight\.data"):
+        layer.weight = np.zeros((1, 2))
+    layer.weight = layer.weight * 0.01
+    with pytest.raises(TypeError, match=r"0\.weight is the result of multiply"):
+        nn.Sequential(layer).parameters()
+
+
+def test_a_module_may_keep_what_it_computed():
+    layer = nn.Linear(2, 1, bias=False)
+    layer.own, layer.other = layer(X).tanh(), network(0)(X)
+    assert [name for name, _ in layer.named_parameters()] == ["weight"]

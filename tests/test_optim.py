@@ -71,3 +71,17 @@ def test_misuse_is_explained():
         tg.optim.SGD([w], lr=-1)
     with pytest.raises(RuntimeError, match="backward"):
         tg.optim.SGD([w], lr=1).step()
+
+
+def test_a_loss_from_before_the_last_step_is_refused():
+    w = tg.Tensor(1, requires_grad=True)
+    optimiser, loss = tg.optim.SGD([w], lr=0.25), w * w
+    loss.backward()
+    optimiser.step()
+    optimiser.zero_grad()
+    loss.backward()
+    with pytest.raises(RuntimeError, match="inside the loop"):
+        optimiser.step()
+    w.grad = w.grad / 2  # a gradient set by hand is the user's own business
+    optimiser.step()
+    assert w.item() == 0.25

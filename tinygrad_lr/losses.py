@@ -9,6 +9,10 @@ from tinygrad_lr.engine.tensor import Tensor
 from tinygrad_lr.engine.values import Array, Operand, as_floats, pure_numpy
 
 Reduction = Literal["mean", "sum", "none"]
+_DETOUR = (  # what `explain` says about it
+    "Where the sigmoid is within rounding of 0 or 1, binary_cross_entropy takes the loss and its "
+    "gradient straight from the logit, with 0.5 as a placeholder on the other path."
+)
 
 
 def mse_loss(prediction: Any, target: Any, reduction: Reduction = "mean") -> Operand:
@@ -50,6 +54,7 @@ def _cross_entropy_after_sigmoid(p: Tensor, z: Tensor, y: Operand) -> Operand:
         return ops.bce(p, y, lost=lost)
     # Further out dL/dp heads for ∞ and σ′ for 0, so those elements take the loss from z itself.
     mask = Tensor(saturated, name="saturated")
+    mask.tags = {"detour": _DETOUR}
     through_p = ops.bce(ops.where(mask, 0.5, p), y, lost=lost)
     return ops.where(mask, ops.bce_with_logits(z, y), through_p)
 
@@ -61,6 +66,8 @@ def cross_entropy(logits: Any, labels: Any, reduction: Reduction = "mean") -> Op
         raise ValueError(
             f"cross_entropy needs logits of shape (rows, classes) and labels of shape (rows,), "
             f"but got {logits.shape} and {labels.shape}"
+            + ". For one-hot labels, pass labels.argmax(axis=-1)"
+            * (labels.shape == logits.shape)
         )
     return _reduce(ops.softmax_cross_entropy(logits, one_hot(labels, logits.shape[-1])), reduction)
 

@@ -36,7 +36,7 @@ class Module:
 
     def named_parameters(self) -> list[tuple[str, Tensor]]:
         """Each leaf that requires a gradient, once, with a path such as "0.weight"."""
-        return [(path, leaf) for path, leaf in _leaves(self, "", set()) if leaf.requires_grad]
+        return [(path, leaf) for path, leaf in self._leaves().items() if leaf.requires_grad]
 
     def parameters(self) -> list[Tensor]:
         return [parameter for _, parameter in self.named_parameters()]
@@ -47,11 +47,11 @@ class Module:
 
     def state_dict(self) -> dict[str, Array]:
         """A copy of every leaf's value, frozen ones included."""
-        return {path: leaf.numpy() for path, leaf in _leaves(self, "", set())}
+        return {path: leaf.numpy() for path, leaf in self._leaves().items()}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Take the values from a `state_dict()`: all of them or, on an error, none."""
-        leaves = dict(_leaves(self, "", set()))
+        leaves = self._leaves()
         missing, unexpected = leaves.keys() - state.keys(), state.keys() - leaves.keys()
         if missing or unexpected:
             raise ValueError(f"missing keys {sorted(missing)}, unexpected {sorted(unexpected)}")
@@ -62,20 +62,49 @@ class Module:
         for path, leaf in leaves.items():
             leaf.data = values[path]
 
+    def _leaves(self) -> dict[str, Tensor]:
+        tensors = dict(_tensors(self, "", set()))
+        own = set(tensors.values())
+        for path, tensor in tensors.items():
+            if (source := _only_source(tensor)) is not None and source not in own:
+                raise TypeError(
+                    f"{path} is the result of {tensor.op and tensor.op.name}, not a leaf, so it "
+                    "would never train. Do the arithmetic on the values: "
+                    "tg.Tensor(0.01 * values, requires_grad=True), or weight.data *= 0.01"
+                )
+        return {path: tensor for path, tensor in tensors.items() if tensor.op is None}
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        old = vars(self).get(name)
+        is_parameter = isinstance(old, Tensor) and old.requires_grad and old.op is None
+        if is_parameter and isinstance(value, np.ndarray):
+            raise TypeError(f"an array in place of {name} would never train. Set {name}.data")
+        super().__setattr__(name, value)
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"
 
 
-def _leaves(item: Any, path: str, seen: set[int]) -> Iterator[tuple[str, Tensor]]:
+def _tensors(item: Any, path: str, seen: set[int]) -> Iterator[tuple[str, Tensor]]:
     if id(item) in seen:
         return
     seen.add(id(item))
-    if isinstance(item, Tensor) and item.op is None:
+    if isinstance(item, Tensor):
         yield path, item
     elif isinstance(item, Module | dict | list | tuple):
         members = vars(item) if isinstance(item, Module) else item
         for key, member in members.items() if isinstance(members, dict) else enumerate(members):
-            yield from _leaves(member, f"{path}.{key}" if path else str(key), seen)
+            yield from _tensors(member, f"{path}.{key}" if path else str(key), seen)
+
+
+def _only_source(tensor: Tensor) -> Tensor | None:
+    """The leaf that `tensor` is merely a function of, as w is for `0.01 * w`, if there is one."""
+    while tensor.op is not None:
+        sources = [x for x in tensor.inputs if getattr(x, "requires_grad", False)]
+        if len(sources) != 1:
+            return None
+        tensor = sources[0]
+    return tensor
 
 
 class Linear(Module):

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from tinygrad_lr.engine.tensor import Tensor
+from tinygrad_lr.engine.tensor import Tensor, serial_numbers
 from tinygrad_lr.engine.values import Array
 
 
@@ -29,6 +29,7 @@ class Optimizer(ABC):
         self.lr = _in_range("lr", lr)
         self.weight_decay = _in_range("weight_decay", weight_decay)
         self._spent: dict[Tensor, int] = {}  # each parameter's grad_restarts at its last step
+        self._last_step = -1  # as a serial number: tensors below it are older
 
     @abstractmethod
     def direction(self, p: Tensor, gradient: Array) -> Array: ...
@@ -49,6 +50,12 @@ class Optimizer(ABC):
                     "this gradient still holds the one that the last step() used. "
                     "Call zero_grad() between one step() and the next backward()"
                 )
+            if p.grad_from is not None and p.grad_from < self._last_step:
+                raise RuntimeError(
+                    "this gradient comes from a loss that was computed before the last step(), "
+                    "with the old weights. Compute the loss inside the loop"
+                )
+        self._last_step = next(serial_numbers)
         for p, gradient in gradients.items():
             if self.weight_decay:
                 gradient = gradient + self.weight_decay * p.value

@@ -78,6 +78,7 @@ def test_right_passes_and_a_thousandth_off_fails(case):
         (lambda w: X @ residual(w), "raises ValueError"),
         (lambda w: residual(w), "shape (20,)"),
         (lambda w: None, "returns nothing"),
+        (lambda w: {"dw": X.T @ residual(w)}, "one gradient per input"),
         (lambda w: -X.T @ residual(w), "flipped sign"),
         (lambda w: np.zeros(3), "zero here"),
     ],
@@ -124,3 +125,28 @@ def test_an_f_that_loses_digits_is_no_evidence_against_its_gradient():
             grad=lambda w, data: 2 * np.cov(data.T, bias=True) @ w,
         )
         assert report.status != "fail", report
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_clipped_loss_on_unscaled_data(seed):
+    raw = 4000 + 800 * X
+
+    def clipped(w):
+        p = np.clip(sigmoid(raw @ w), 1e-15, 1 - 1e-15)
+        return -np.mean(y * np.log(p) + (1 - y) * np.log(1 - p))
+
+    def textbook(w):
+        return raw.T @ (sigmoid(raw @ w) - y) / len(y)
+
+    assert tg.gradcheck(clipped, np.zeros(3), grad=textbook, seed=seed)
+    assert not tg.gradcheck(clipped, np.zeros(3), grad=lambda w: 1.001 * textbook(w), seed=seed)
+
+
+def test_gradients_that_do_not_match_the_inputs():
+    point = {"w": 2.0, "b": 3.0}
+    report = tg.gradcheck(lambda p: p["w"] * p["b"], point, grad=lambda p: {"w": p["b"], "db": 9})
+    assert (report.status, "'db'" in report.reason) == ("fail", True)
+    report = tg.gradcheck(lambda w, b: w.sum() + b, [1, 2], 0.5, grad=lambda w, b: (1, np.ones(2)))
+    assert "shape () for an input of shape (2,)" in report.reason
+    with pytest.raises(TypeError, match="function itself"):
+        tg.gradcheck(loss, w, grad=np.zeros(3))

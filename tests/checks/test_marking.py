@@ -78,6 +78,9 @@ def test_right_is_right_and_negated_is_wrong(name):
         (np.matmul, lambda g, out, a, b: g @ b, lambda g, out, a, b: a.T @ g),
         (np.exp, lambda g, out, x: print(end="" * g.size)),  # no return
         (np.exp, lambda g, x: g),
+        (np.multiply, lambda g, out, a, b: np.dot(g, b), lambda g, out, a, b: np.dot(g, a)),
+        (np.mean, lambda g, out, x: np.ones((2, 3)) * g / 6),
+        (lambda x: np.maximum(x, 0), lambda g, out, x: g * out / x),
     ],
 )
 def test_partly_right_is_wrong(definition):
@@ -110,3 +113,13 @@ def test_an_op_that_takes_nothing_we_try_is_inconclusive():
     assert result.mark == "inconclusive"
     assert "cannot reshape" in result.comment
     assert "tg.gradcheck" in result.comment
+
+
+def test_right_numbers_in_the_wrong_shape():
+    def rule(g, out, x, bias):
+        return g.sum(axis=1, keepdims=True)
+
+    result = mark(
+        tg.Op("mine", lambda x, bias: x.reshape(4, 3) + bias.reshape(4)[:, None], None, rule)
+    )
+    assert (result.mark, "the input's shape, (4,)" in result.comment) == ("wrong", True)

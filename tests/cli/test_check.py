@@ -17,7 +17,7 @@ SOLUTIONS = {
     "sigmoid": ["g * out * (1 - out)"],
     "relu": ["g * (x > 0)"],
     "mean": ["g * np.ones_like(x) / x.size"],
-    "add_bias": ["g", "g.sum(axis=0)"],
+    "add_bias": ["g", "g.sum(axis=1)"],
     "matmul": ["g @ b.T", "a.T @ g"],
     "softmax": ["out * (g - (g * out).sum(axis=1, keepdims=True))"],
 }
@@ -73,7 +73,7 @@ def test_a_sheet_with_slips(check, tmp_path):
         "divide": (["g / b", "g * a / b**2"], "flipped sign"),
         "exp": (["out"], "upstream gradient not used"),
         "mean": (["g * np.ones_like(x)"], "constant factor"),
-        "add_bias": (["g", "g.mean(axis=0)"], "broadcast not summed"),
+        "add_bias": (["g", "g"], "broadcast not summed"),
         "matmul": (["g @ b", "a.T @ g"], "missing transpose"),
         "softmax": (["out * (g - (g * out).sum())"], "the rule of softmax"),
     }

@@ -26,7 +26,6 @@ def test_the_worked_example_with_graph_and_page(tmp_path):
         ("-x^2", "−6"),
         ("x^2^3", "17496"),
         ("2 × x − pi", "2"),
-        ("x*9^9^9", "∞"),
     ],
 )
 def test_caret_is_a_power_with_a_powers_precedence(formula, gradient):
@@ -51,6 +50,9 @@ def test_numpy_prints_a_program_and_nothing_else():
         (["2x", "x=1"], r"2\*x"),
         (["x +", "x=1"], "invalid syntax"),
         (["exp(x, x)", "x=1"], "exp takes 1 argument"),
+        (["max(0, x)", "x=1"], "use maximum"),
+        (["1/0 + x", "x=1"], "not a finite number"),
+        (["x*9^9^9", "x=1"], "not a finite number"),
         (["x", "x=1", "y=2"], "does not use y"),
         (["x", "x=1", "x=2"], "twice"),
         (["x", "x"], "name=value"),

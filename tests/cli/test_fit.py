@@ -165,3 +165,10 @@ def test_without_graphviz_the_model_is_still_saved(fit, tmp_path, monkeypatch):
     assert "Install it" in fit(HOURS, "--target passed").err
     written = {path.name for path in tmp_path.iterdir()}
     assert written == {"model.json", "loss.png", "boundary.png", "graph.dot"}
+
+
+def test_features_may_be_given_twice_and_others_files_stay(summary, tmp_path):
+    mine = [write(tmp_path, "mine", name) for name in ("model.json", "boundary.png")]
+    result = summary(PENGUINS, "--target sex --features island --features year --epochs 2")
+    assert result["columns"] == ["island", "year"]
+    assert mine[1].read_text() == "mine"

@@ -69,7 +69,7 @@ def test_a_row_that_cannot_be_scored_keeps_its_place(predict, model):
         "column 'hours': '5%' is not a plain number",
         "the row has more cells than the table has columns",
         "column 'group' has no value",
-        "the row is a total",
+        "the row is a total or another summary",
     ]
     assert probabilities(predict(model, "hours,group\n,red\n")) == [None]
 
@@ -148,3 +148,27 @@ def test_out_writes_the_same_csv_but_never_over_an_input(capsys, model, tmp_path
     assert (file.read_bytes(), model.read_bytes()) == before
     assert not run(capsys, "predict", model, file, "--out", tmp_path / "answers.csv").out
     assert (tmp_path / "answers.csv").read_text() == run(capsys, "predict", model, file).out
+
+
+def test_the_fitted_files_decimal_comma_is_remembered(tmp_path, predict):
+    rows = [
+        "minutes;passed",
+        *(f"{n}.000;{'no' if i < 4 - n else 'yes'}" for n in (1, 3) for i in range(4)),
+    ]
+    model = fitted(tmp_path, "\n".join(rows), "--target", "passed", "--decimal", ",")
+    assert probabilities(predict(model, "minutes\n1.000\n3.000")) == [0.25, 0.75]
+
+
+def test_a_category_called_average_and_another_spelling_of_yes(tmp_path, predict):
+    rows = [
+        row.replace("red", "Average").replace("1,", "no,").replace("2,", "yes,") for row in ROWS
+    ]
+    model = fitted(tmp_path, "\n".join(["tutor,group,passed", *rows]), "--target", "passed")
+    assert probabilities(predict(model, "group,tutor\nblue,N\nAverage,1")) == [0.75, 0.5]
+
+
+def test_columns_taken_by_position_are_named(tmp_path, capsys):
+    model = tg.LogisticRegression(weight_decay=1).fit([[1, 5], [2, 3], [3, 4]], [0, 1, 0])
+    tg.save(model, tmp_path / "m.json")
+    printed = run(capsys, "predict", tmp_path / "m.json", write(tmp_path, "mass,length\n1,2"))
+    assert "took 'mass', 'length' as its features" in printed.err

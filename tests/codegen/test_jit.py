@@ -1,9 +1,12 @@
+import collections
+import dataclasses
 import functools
 import math
 import random
 import subprocess
 import sys
 import types
+from array import array as packed
 
 import numpy as np
 import pandas as pd
@@ -106,6 +109,8 @@ def test_containers_numbers_flags_and_keywords():
 
 def test_a_list_of_numbers_and_constant_tensors_as_arguments():
     assert_same_as_eager(tg.grad(lambda x: x @ x), ([1.0, 2.0],), ([3.0, 4.0],))
+    f = tg.grad(lambda w, rows, y: tg.mse_loss(tg.matmul(rows, w), y))
+    assert_same_as_eager(f, (W, X.tolist(), Y.tolist()), (W, (-X).tolist(), (1 - Y).tolist()))
     fast = tg.jit(tg.grad(logistic_loss))
     assert_allclose(fast(W, 0.0, tg.Tensor(X), tg.Tensor(Y)), tg.grad(logistic_loss)(W, 0.0, X, Y))
 
@@ -214,6 +219,7 @@ def edit(x):
         (lambda x: x if np.random.rand() < 2 else -x, "random"),
         (lambda x: x * random.random(), "random"),
         (lambda x: x + np.random.default_rng().normal(size=3), "random"),
+        (lambda x: x if np.random.default_rng().random() < 2 else -x, "random"),
         (functools.partial(lambda state, x: x * len(state.append(1) or state), []), "state"),
     ],
 )
@@ -314,3 +320,54 @@ def test_a_long_chain_compiles():
         return x
 
     assert_same_as_eager(tg.value_and_grad(chain), (0.1,), (0.2,))
+
+
+@dataclasses.dataclass
+class Sized:
+    n: int = 1
+
+    def __len__(self):
+        return self.n
+
+
+class Scaled:
+    def __init__(self, x):
+        self.x = x * GLOBAL
+
+
+def test_what_is_reached_without_being_named_is_seen_to_change(monkeypatch):
+    sized, record, numbers = Sized(), Sized(), packed("d", [1])
+    table = collections.UserDict(k=1)
+
+    def f(x):
+        return (Scaled(x).x * f.rate * len(sized) * table["k"] * numbers[0]).sum()
+
+    f.rate = 1
+    for function, change in [
+        (f, lambda: setattr(f, "rate", 2)),
+        (f, lambda: monkeypatch.setitem(globals(), "GLOBAL", np.full(3, 2.0))),
+        (f, lambda: setattr(sized, "n", 2)),
+        (f, lambda: table.update(k=2)),
+        (f, lambda: numbers.insert(0, 2)),
+        (lambda x: x.sum() * dataclasses.astuple(record)[0], lambda: setattr(record, "n", 2)),
+    ]:
+        fast = tg.jit(tg.grad(function))
+        before = fast(W)
+        change()
+        assert_array_equal(fast(W), 2 * before)
+
+
+def test_a_counter_that_will_matter_later_is_refused():
+    step = 0
+
+    def warm_up(x):
+        nonlocal step
+        step += 1
+        return x * (0.1 if step < 10 else 1)
+
+    with pytest.raises(TypeError, match="keeps a state"):
+        tg.jit(warm_up)(W)
+
+
+def test_seeded_numbers_are_constants():
+    assert_same_as_eager(lambda x: x * np.random.default_rng(0).normal(size=3), (W,), (-W,))

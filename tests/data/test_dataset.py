@@ -1,6 +1,9 @@
+import io
+
+import openpyxl
 import pytest
 
-from tests.data.tables import dataset, with_labels
+from tests.data.tables import dataset, with_labels, workbook
 
 HOURS = [3, 1, 4, 1.5, 9, 2.6, 5, 3.5]
 
@@ -34,7 +37,9 @@ def test_a_short_count_is_a_feature_and_a_long_one_numbers_rows(tmp_path):
     assert short.layout.features == ["hours", "sleep"]
     assert "steps of 1" in short.notes[0]
     long = with_labels(n=range(40), sleep=HOURS * 5)
-    assert dataset(tmp_path, long).columns_left_out == {"n": "it counts the rows"}
+    assert dataset(tmp_path, long).columns_left_out == {
+        "n": "it counts the rows; if it is a feature, name it in --features"
+    }
     assert dataset(tmp_path, long, features=["N", "2"]).layout.features == ["n", "sleep"]
     assert dataset(tmp_path, with_labels(hours=range(40))).layout.features == ["hours"]
 
@@ -105,3 +110,34 @@ def test_the_split_is_seeded_disjoint_and_keeps_each_class_in_training(tmp_path)
     for share in (-0.1, 0.001, 1, 20, float("nan")):
         with pytest.raises(ValueError, match="--test-size"):
             data.split(share, seed=0)
+
+
+def test_summary_rows_are_left_out_but_a_student_called_max_is_not(tmp_path):
+    rows = "name,hours,passed\nAnn,1,0\nBob,2,1\nCy,3,0\nMax,4,1\n"
+    assert not dataset(tmp_path, rows).rows_left_out
+    data = dataset(tmp_path, rows + "\nAverage,2.5,0.5\nMedian,2.5,0.5\nMaximum,4,1\n")
+    assert list(data.rows_left_out.values()) == [[7, 8, 9]]
+
+
+def test_spellings_of_yes_and_no_are_one_category(tmp_path):
+    X = dataset(tmp_path, with_labels(tutor=["yes", "Y", "no", "N", "TRUE", "yes"])).examples.X
+    assert X.to_dict("list") == {"tutor=yes": [1, 1, 0, 0, 1, 1]}
+
+
+def test_times_are_no_categories(tmp_path):
+    data = dataset(tmp_path, with_labels(hours=HOURS, start=["1:30", "12:05"] * 4))
+    assert "times" in data.columns_left_out["start"]
+
+
+def test_hundreds_beside_padded_thousands_are_in_doubt(tmp_path):
+    with pytest.raises(ValueError, match="--decimal"):
+        dataset(tmp_path, with_labels(minutes=["500", "1.000", "1.500", "2.250"]))
+
+
+def test_a_workbooks_per_cent_format_is_a_unit(tmp_path):
+    book = openpyxl.load_workbook(io.BytesIO(workbook(a=[["share", "passed"], [0.07, 0], [1, 1]])))
+    for cell in book.active["A"]:
+        cell.number_format = "0%"
+    book.save(file := io.BytesIO())
+    data = dataset(tmp_path, file.getvalue())
+    assert (data.layout.encodings[0].unit, data.examples.X["share"].tolist()) == ("%", [0.07, 1])

@@ -76,3 +76,10 @@ def test_a_target_that_holds_no_classes_is_refused(tmp_path, labels, message):
 def test_a_mistyped_positive_gets_a_suggestion(tmp_path):
     with pytest.raises(ValueError, match="Did you mean 'pass'"):
         read(tmp_path, "pass|fail", positive="pas")
+
+
+@pytest.mark.parametrize("slip", ["-", "yse"])
+def test_a_slip_made_twice_is_no_third_class(tmp_path, slip):
+    with pytest.raises(ValueError, match=f"only 2 rows have the label '{slip}'"):
+        read(tmp_path, "yes|no|" * 6 + f"{slip}|{slip}")
+    assert len(read(tmp_path, "yes|no|" * 6 + "maybe|maybe").classes) == 3

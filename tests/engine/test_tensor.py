@@ -172,3 +172,11 @@ def test_importing_loads_numpy_and_no_other_third_party_package():
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert set(loaded) - {"numpy"} == {"tinygrad_lr"}
+
+
+def test_habits_from_pytorch_that_would_go_wrong_are_refused():
+    t = tg.Tensor(np.eye(2))
+    with pytest.raises(ValueError, match=r"Write \.T"):
+        t.transpose(0, 1)
+    with pytest.raises(TypeError, match="integers"):
+        t[tg.Tensor([0, 1])]

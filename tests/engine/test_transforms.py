@@ -39,8 +39,9 @@ def test_containers_and_several_arguments():
     assert by_params["layers"][1].tolist() == [0, 0]
 
 
-def test_a_list_of_numbers_is_a_vector():
+def test_a_list_of_numbers_is_an_array():
     assert tg.grad(lambda x: x @ x)([1, 2]).tolist() == [2, 4]
+    assert tg.grad(lambda m: (2 * m).sum())([[1, 2], [3, 4]]).tolist() == [[2, 2], [2, 2]]
 
 
 def test_jacobian_and_hessian_match_closed_forms():
@@ -85,3 +86,11 @@ def test_misuse_is_explained():
         tg.grad(tg.exp)(np.ones(2))
     with pytest.raises(TypeError, match="argnums=1"):
         tg.grad(tg.exp, 1)(1.0)
+
+
+def test_a_gradient_for_a_tensor_stays_tied_to_parameters_that_f_closes_over():
+    w = tg.Tensor(2, requires_grad=True)
+    slope = tg.grad(lambda x: w * x * x)(tg.Tensor(3))  # 6w
+    ((slope - 1) ** 2).backward()
+    assert w.grad == 2 * 11 * 6
+    assert isinstance(tg.grad(lambda x: x * x)(tg.Tensor([3])), np.ndarray)

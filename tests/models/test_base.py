@@ -193,3 +193,10 @@ def test_fitting_needs_neither_scikit_learn_nor_pandas():
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.stdout == "set()\n"
+
+
+def test_score_refuses_labels_in_the_other_coding():
+    model = tg.Perceptron().fit([[1], [2]], [0, 1])
+    with pytest.raises(ValueError, match="such as -1"):
+        model.score([[1], [2]], [-1, 1])
+    assert model.score([[1], [2]], [0, 7]) == 0.5

@@ -124,6 +124,7 @@ def test_a_column_against_a_row():
 
 def test_no_graph():
     only_finding(tg.Tensor(1) * 2, "no gradient", None)
+    assert "comparison" in only_finding((leaf(1) > 0) * 1.0, "no gradient", None).cure
 
 
 def test_a_loop_is_reported_once():
@@ -143,6 +144,11 @@ def test_healthy_graphs():
         tg.softmax(tg.where(x > 1, x, -np.inf))[1],
         tg.softmax(x + np.array([0, -np.inf]))[0],
         tg.clip(x, 0).sum() * 1e-9,
+        tg.relu(1 - 3 * x).mean(),  # a satisfied hinge
+        tg.maximum(0, 1 - 3 * x).mean(),
+        (x * 9.8 * 100 * 1000 * 60).sum(),
+        tg.mse_loss(tg.softmax(30 * x), [0, 1]) + 1,
+        -tg.softmax(30 * x) @ np.array([4, 5]),
     ]:
         assert list(tg.diagnose(loss)) == []
     assert "healthy" in str(tg.diagnose(x.sum()))
@@ -166,3 +172,26 @@ def test_a_network_is_healthy_before_and_after_training(activation, seed):
         loss().backward()
         optimiser.step()
     assert list(tg.diagnose(loss())) == []
+
+
+def test_a_relu_written_out():
+    z = leaf(-1) * 2
+    only_finding((np.maximum(0, z) - 1) ** 2, "zero gradient", "maximum")
+    only_finding((tg.where(z > 0, z, 0) - 1) ** 2, "zero gradient", "where")
+
+
+def test_a_sigmoid_written_out():
+    z = leaf(-10) * 3
+    found = only_finding((1 / (1 + tg.exp(-z)) - 1) ** 2, "saturated sigmoid", "divide")
+    assert (
+        "z = −30 lies on the flat tail of the sigmoid, where the slope is 9.358e-14" in found.cause
+    )
+    h = leaf(0.5)
+    for _ in range(10):
+        h = 1 / (1 + tg.exp(-h))
+    assert "10 layers" in only_finding(h, "vanishing gradient", "divide").cause
+
+
+def test_softmax_saturated_or_over_one_class():
+    only_finding(tg.mse_loss(leaf([-15, 15]).softmax(), [1, 0]), "saturated softmax", "softmax")
+    only_finding(tg.cross_entropy(leaf([[1], [2]]), [0, 0]), "zero gradient", "cross_entropy")

@@ -98,3 +98,16 @@ def test_numbers_are_never_rounded_into_a_lie():
     shown = [number(x) for x in (3e-7, -0.0, 0.99995, 123456.0, -np.inf, np.nan)]
     assert shown == ["3e-07", "0", "0.99995", "123456", "−∞", "NaN"]
     assert summary([1, 2, 3, 4, np.nan]) == "[1 … 4, 1 NaN]"
+
+
+def test_a_reduction_along_an_axis_shows_how_the_gradient_lines_up():
+    A = leaf([[1, 2], [3, 5]])
+    s = A.sum(axis=1)
+    assert "broadcast_to((∂loss/∂s)[:, None], (2, 2))" in str(tg.explain(s @ np.array([1, 10])))
+    assert "softmax(A, axis=0)" in str(tg.explain(A.logsumexp(axis=0).sum()))
+
+
+def test_saturated_cross_entropy_explains_its_detour():
+    text = str(tg.explain(tg.binary_cross_entropy(leaf(40).sigmoid(), 0)))
+    assert "straight from the logit" in text
+    assert "dies" not in text

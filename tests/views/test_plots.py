@@ -104,3 +104,16 @@ def test_without_axes_a_new_figure_is_made_and_a_failed_save_keeps_the_old_file(
     with pytest.raises(ValueError, match="oops"):
         save_figure(ax.figure, tmp_path / "loss.png")
     assert matplotlib.image.imread(tmp_path / "loss.png").std() > 0
+
+
+def test_rows_that_coincide_are_spread_out(ax):
+    X, y = [[0, 0], [0, 1], [1, 0], [1, 1]] * 5, [0, 0, 0, 1] * 5
+    model = tg.Perceptron().fit(X, y)
+    rows = np.concatenate(rows_drawn(tg.plot_decision_boundary(model, X, y, ax)))
+    assert len(np.unique(rows, axis=0)) == 20
+    assert_allclose(rows, rows.round(), atol=0.05)
+
+
+def test_only_our_models_are_plotted():
+    with pytest.raises(TypeError, match="not a list"):
+        tg.plot_loss_curve([])

@@ -21,6 +21,8 @@ Function = Callable[..., Any]
 def check_by_hand(
     f: Function, grad: Function, inputs: Sequence[Any], rng: np.random.Generator
 ) -> Iterator[Report]:
+    if not callable(grad):
+        raise TypeError("grad must be the function itself: write grad=my_grad, not grad=my_grad(x)")
     arguments = Arguments(inputs)
     if not arguments.numbers:
         raise ValueError("gradcheck needs the point to check at: gradcheck(f, x, grad=my_grad)")
@@ -37,8 +39,12 @@ def check_by_hand(
         yield Report("fail", f"the hand-written gradient raises {type(error).__name__}: {error}")
         return
     names = [name for name in arguments.numbers if claimed.get(name) is not None]
-    if not names:
-        yield Report("fail", "the hand-written gradient returns nothing that matches an input")
+    strays = [x for x in claimed if x not in arguments.leaves or isinstance(claimed[x], dict)]
+    if strays or not names:
+        hint = "return a tuple with one gradient per input, each built like its input"
+        problem = f"does not match the inputs, at {strays[0]}" if strays else "returns nothing"
+        yield Report("fail", f"the hand-written gradient {problem}", hint=hint)
+        return
 
     def rule(name: str, upstream: Array, out: Array, *values: Array) -> Array:
         derivative = as_floats(_by_input(call_with(grad, names, *values), arguments)[name])
@@ -71,7 +77,7 @@ def _by_input(result: Any, arguments: Arguments) -> dict[str, Any]:
         several = len(arguments.inputs) > 1 and isinstance(result, tuple)
         several = several and not isinstance(arguments.inputs[0], tuple)
     elif isinstance(result, tuple | list) and len(result) <= len(arguments.inputs):
-        several = first.shape != (len(result), *np.shape(result[0]))
+        several = any(first.shape != (len(result), *np.shape(part)) for part in result)
     else:
         several = first.ndim == 0 and np.shape(result) == (len(arguments.inputs),)
     gradients: dict[str, Any] = {}

@@ -43,6 +43,17 @@ def move(call: Call, variables: Sequence[int], how: Move, rng: np.random.Generat
     return replace(call, inputs=inputs)
 
 
+def _drawn_back(moved: Call, call: Call) -> Call:
+    """Halve a move until the output changes moderately. Far out, a loss is often clipped."""
+    out = call.forward(call.x)
+    for _ in range(40):
+        if not (np.abs(moved.forward(moved.x) - out) > np.maximum(np.abs(out), 1)).any():
+            break
+        halfway = [frozen((a + b) / 2) for a, b in zip(moved.inputs, call.inputs, strict=True)]
+        moved = replace(moved, inputs=halfway)
+    return moved
+
+
 def _tamed(x: Array) -> Array:
     """A huge constant, as in x + 1e15, hides a slope just as a huge variable does."""
     huge = np.isfinite(x) & (np.abs(x) > 1e6)
@@ -74,7 +85,12 @@ class Evidence:
 
 
 def gather(
-    call: Call, variables: Sequence[int], places: Sequence[str], rng: np.random.Generator
+    call: Call,
+    variables: Sequence[int],
+    places: Sequence[str],
+    rng: np.random.Generator,
+    *,
+    fused: bool = False,
 ) -> Evidence:
     """Try a rule at each of `places`, moving the inputs at `variables`, until the case is clear."""
     evidence = Evidence()
@@ -85,6 +101,8 @@ def gather(
         if clear and not evidence.mismatches:
             break
         moved = call if place == GIVEN else move(call, variables, how, rng)
+        if place == NEAR and fused:
+            moved = _drawn_back(moved, call)
         if place == FAR:
             moved = replace(moved, inputs=[_tamed(x) for x in moved.inputs])
         out = moved.forward(moved.x)

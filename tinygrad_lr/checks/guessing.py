@@ -13,10 +13,11 @@ from tinygrad_lr.engine.tensor import Tensor
 from tinygrad_lr.engine.values import Array, Shape
 
 # No two axes are equally long, so a rule that is meant for other shapes raises an error.
-ALONE: list[Shape] = [(2, 3), (20,), (), (2, 3, 4)]
+ALONE: list[Shape] = [(2, 3), (20,), (), (2, 3, 4), (5, 4)]
 PAIRS: list[tuple[Shape, Shape]] = [
     *[((2, 3), (3, 4)), ((2, 3), (4, 3)), ((4, 3), (3,)), ((3,), (3, 4))],  # products
     *[((3,), (4, 3)), ((2, 1), (1, 3)), ((2, 3), ()), ((), (3,)), ((5,), (3,))],  # broadcasts
+    ((4, 3), (4,)),  # a number for each row
 ]
 SQUARE: list[tuple[Shape, Shape]] = [((3, 3), (3, 3)), ((3, 3), (3,))]  # if no matrix else fits
 # The range of each domain's magnitudes, and whether it takes both signs.
@@ -41,7 +42,14 @@ def guess_samples(op: Op) -> list[Sample]:
         found += [s for shapes in squares for s in _calls(op, shapes, rng)]
     if not any(np.ndim(x) for sample in found for x in sample.variables):
         found += [s for _ in range(8) for s in _calls(op, ((),) * count, rng)]  # scalars only
-    return found
+    return found + list(filter(_is_accepted, map(_with_a_zero, found[:1] if count == 1 else [])))
+
+
+def _with_a_zero(sample: Sample) -> Sample:
+    """Random numbers never hit 0, where a rule may divide by its input."""
+    x = np.array(sample.inputs[0])
+    x.flat[0] = 0
+    return sample._replace(inputs=(x, *sample.inputs[1:]))
 
 
 def _extended(pairs: list[tuple[Shape, Shape]], count: int) -> list[tuple[Shape, ...]]:

@@ -85,7 +85,10 @@ def _rearrangements(call: Call) -> Iterator[Repair]:
         gradients = [np.sum(rule(*np.reshape(e, shape), **settings)) for e in elements]
         return np.reshape(gradients, out.shape)
 
+    hint = f"the numbers are right, but the gradient must have the input's shape, {call.x.shape}"
+    yield hint, partial(then, lambda gradient: gradient.reshape(call.x.shape))
     yield NOT_SUMMED, partial(then, lambda gradient: sum_to_shape(gradient, call.x.shape))
+    yield NOT_SUMMED, partial(then, lambda gradient: gradient.sum(axis=-1))
     out = call.forward(call.x)
     if broadcasts(call.x.shape, out.shape) and out.size <= 10_000:
         yield NOT_SUMMED, per_copy

@@ -18,6 +18,7 @@ from tinygrad_lr.checks.program import named_leaves
 from tinygrad_lr.checks.report import Report
 from tinygrad_lr.checks.samples import Sample
 from tinygrad_lr.engine.op import Op, Rule
+from tinygrad_lr.engine.transforms import grad
 
 
 class Mark(NamedTuple):
@@ -98,6 +99,8 @@ def _judge(calls: list[Sample]) -> Mark:
         report = replace(report, notes=(f"tried on {_describe(call)}",))
         if report:
             passed.append(call)
+        elif report.status == "inconclusive" and _gives_nan(call):
+            return Mark(name, "wrong", "the rule gives NaN where the op has a value: try 0", report)
         elif report.status == "inconclusive":
             doubts.append(report)
         elif report.analytic is None:
@@ -107,7 +110,7 @@ def _judge(calls: list[Sample]) -> Mark:
 
     telling = [call for call in passed if _is_telling(call)]
     for call, report in refused:
-        if not telling or any(_shapes(call) == _shapes(other) for other in passed):
+        if not telling or _is_elementwise(call) or any(_alike(call, other) for other in passed):
             return Mark(name, "wrong", report.hint or report.reason, report)
     if not passed:
         return Mark(name, "inconclusive", doubts[0].reason, doubts[0])
@@ -125,6 +128,27 @@ def _is_telling(call: Sample) -> bool:
     """Whether a pass says anything about arrays. Transposing a vector, for one, does nothing."""
     unchanged = np.array_equal(call.call(*call.variables), call.variables[0])
     return not unchanged and any(np.ndim(x) for x in call.variables)
+
+
+def _gives_nan(call: Sample) -> bool:
+    gradient = grad(lambda variables: call.call(*variables).sum())(tuple(call.variables))
+    return any(np.isnan(part).any() for part in gradient)
+
+
+def _is_elementwise(call: Sample) -> bool:
+    """Such an op has one rule for every shape, so no error of that rule is excused."""
+    try:
+        one_by_one, out = np.vectorize(call.call)(*call.variables), call.call(*call.variables)
+        return out.size > 1 and one_by_one.shape == out.shape and np.allclose(one_by_one, out)
+    except Exception:
+        return False
+
+
+def _alike(a: Sample, b: Sample) -> bool:
+    """Whether a rule that suits one call must suit the other."""
+    if len(a.inputs) == 1:
+        return bool(np.ndim(a.inputs[0]) == np.ndim(b.inputs[0]))
+    return _shapes(a) == _shapes(b)
 
 
 def _shapes(call: Sample) -> list[tuple[int, ...]]:

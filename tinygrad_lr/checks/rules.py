@@ -66,7 +66,7 @@ def check_rule(
 ) -> Report:
     """Judge one rule. A `fused` one covers many steps, whose kinks and rounding may combine."""
     try:
-        evidence = gather(call, variables, places, rng)
+        evidence = gather(call, variables, places, rng, fused=fused)
     except BrokenRuleError as error:
         hint = hint_for_broken_rule(call, error, rng)
         return Report("fail", f"{subject} {error}", input=call.position, hint=hint)

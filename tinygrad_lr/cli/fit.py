@@ -25,11 +25,13 @@ def fit(
     file: File,
     target: Annotated[str, typer.Option(help="The column to predict, by name or number.")],
     features: Annotated[
-        str, typer.Option(help="Columns to learn from, as a,b. By default, all that suit.")
-    ] = "",
+        list[str] | None,
+        typer.Option(help="Columns to learn from, as a,b. By default, all that suit."),
+    ] = None,
     categorical: Annotated[
-        str, typer.Option(help="Columns in which every cell is a category, even 3 or NA.")
-    ] = "",
+        list[str] | None,
+        typer.Option(help="Columns in which every cell is a category, even 3 or NA."),
+    ] = None,
     positive: Annotated[
         str | None, typer.Option(help="The label whose probability is wanted.")
     ] = None,
@@ -78,13 +80,10 @@ def fit(
     )
     fit_files.check_folder(out, file)
     options = FileOptions(sheet, separator, header_row, decimal, encoding)
-    data = build_dataset(
-        read_table(file, [target, *_names(features)], options),
-        target,
-        _names(features),
-        _names(categorical),
-        positive,
-    )
+    names = _names(features or [])
+    table = read_table(file, [target, *names], options)
+    data = build_dataset(table, target, names, _names(categorical or []), positive)
+    del table  # its text takes more memory than training does
     training, test = data.split(test_size, seed)
     fit_training.train(classifier, data, training)
     summary = fit_training.summarise(classifier, data, training, test)
@@ -92,13 +91,13 @@ def fit(
     typer.echo(json.dumps(summary, indent=2) if as_json else fit_report.as_text(summary))
 
 
-def _names(typed: str) -> list[str]:
+def _names(typed: list[str]) -> list[str]:
     """A name that holds a comma goes in double quotes."""
-    rows = csv.reader(typed.splitlines(), skipinitialspace=True)
+    rows = csv.reader("\n".join(typed).splitlines(), skipinitialspace=True)
     return [name for row in rows for name in row if name.strip()]
 
 
 def _layer_sizes(typed: str) -> tuple[int, ...]:
-    if not all(size.strip().isdecimal() for size in _names(typed)):
+    if not all(size.strip().isdecimal() for size in _names([typed])):
         raise ValueError(f"--hidden must be layer sizes such as 16,16, not {typed!r}")
-    return tuple(map(int, _names(typed)))
+    return tuple(map(int, _names([typed])))

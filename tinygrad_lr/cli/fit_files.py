@@ -1,5 +1,6 @@
 """The files that `tinygrad-lr fit` leaves in its folder."""
 
+import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,7 +10,7 @@ from matplotlib.figure import Figure
 
 from tinygrad_lr.cli.table_options import refuse_to_overwrite
 from tinygrad_lr.data.dataset import Examples
-from tinygrad_lr.data.model_file import save
+from tinygrad_lr.data.model_file import load, save
 from tinygrad_lr.files import write_atomically
 from tinygrad_lr.models.base import Classifier
 from tinygrad_lr.views.draw import draw
@@ -41,13 +42,24 @@ def write(folder: Path, model: Classifier, training: Examples) -> list[str]:
     with TemporaryDirectory() as drafts:
         _draft(Path(drafts), model, training)
         contents = {path.name: path.read_bytes() for path in Path(drafts).iterdir()}
-    if (folder / MODEL).exists():
-        for name in {BOUNDARY, GRAPH, REPLAY} - contents.keys():
-            (folder / name).unlink(missing_ok=True)  # it shows the model that is being replaced
+    for name in _drawn_by_earlier_fit(folder) - contents.keys():
+        if (folder / name).exists():
+            (folder / name).unlink()
+            typer.echo(f"Note: removed {name}, which showed the earlier model.", err=True)
     written = [folder / name for name in NAMES if name in contents]
     for path in written:
         write_atomically(path, contents[path.name])
     return [str(path) for path in written]
+
+
+def _drawn_by_earlier_fit(folder: Path) -> set[str]:
+    try:
+        earlier = load(folder / MODEL)
+    except (OSError, ValueError):
+        return set()
+    if not hasattr(earlier, "table_"):  # it came from tg.save
+        return set()
+    return {GRAPH, REPLAY, BOUNDARY} if earlier.n_features_in_ <= 2 else {GRAPH, REPLAY}
 
 
 def _draft(folder: Path, model: Classifier, training: Examples) -> None:
@@ -60,7 +72,11 @@ def _draft(folder: Path, model: Classifier, training: Examples) -> None:
     if X.shape[1] <= 2:
         figure = Figure(layout="constrained")
         plot_decision_boundary(model, X, y, figure.subplots())
-        save_figure(figure, folder / BOUNDARY)
+        with warnings.catch_warnings(record=True) as caught:
+            save_figure(figure, folder / BOUNDARY)
+        if any("Glyph" in str(warning.message) for warning in caught):
+            note = f"Note: Matplotlib's font lacks some letters, so {BOUNDARY} shows them as boxes."
+            typer.echo(note, err=True)
 
     batch = np.linspace(0, len(y) - 1, min(ROWS_IN_STEP, len(y))).astype(int)
     loss = model.loss(X.iloc[batch], y[batch])

@@ -43,6 +43,11 @@ def _weights(summary: Summary) -> Iterator[list[str]]:
     classes = summary["classes"]
     for label in classes[1:] if len(classes) == 2 else classes:
         yield list(_weight_table(summary, label))
+    if len(classes) > 2 and summary["odds_ratios"]:
+        yield [
+            "A feature's coefficients add up to 0 over the classes. An odds ratio is",
+            f"exp(the coefficient minus that for {quoted(classes[0])}).",
+        ]
     yield [
         f"The categories of {quoted(name)} are compared with {quoted(baseline)}."
         for name, baseline in summary["baselines"].items()

@@ -34,7 +34,7 @@ def predict(
     """Write each row of a table as CSV, with its predicted label and probability."""
     from tinygrad_lr.data.grid import FileOptions
     from tinygrad_lr.data.model_file import load
-    from tinygrad_lr.data.predictions import as_csv, layout_of, predict_table
+    from tinygrad_lr.data.predictions import as_csv, layout_of, position_notes, predict_table
     from tinygrad_lr.data.table import read_table
 
     if out:
@@ -52,7 +52,7 @@ def predict(
     else:
         typer.echo(as_csv(table, answers).encode(), nl=False)  # UTF-8, whatever the terminal's
 
-    for note in table.notes:
+    for note in table.notes + position_notes(layout, table):
         typer.echo(f"Note: {note}", err=True)
     reasons = answers["reason"][answers["reason"] != ""]
     typer.echo(f"Scored {len(answers) - len(reasons):,} of {len(answers):,} rows.", err=True)

@@ -1,12 +1,14 @@
 """What a function reads from outside itself. A trace bakes that in, so `jit` watches it."""
 
+import array
 import dis
 import pickle
 import random
 import sys
-from collections import deque
-from collections.abc import Callable
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
+from itertools import pairwise
 from types import CodeType, FunctionType, MemberDescriptorType, ModuleType
 from typing import Any
 
@@ -22,6 +24,9 @@ from tinygrad_lr.ops import BUILT_IN
 _PLAIN = (int, float, str, bytes, bool)
 _TRUSTED = {*sys.stdlib_module_names, "numpy", "tinygrad_lr"} - {"__main__"}
 _WRAPPED = ("__func__", "__self__", "__wrapped__", "fget", "func", "args", "keywords")
+_GENERATORS = ("Generator", "RandomState", "Random")
+_READ_ANY_ATTRIBUTE = ("getattr", "vars", "__dict__", "asdict", "astuple", "attrgetter")
+_CONSTRUCTORS = ("__init__", "__post_init__", "__new__")
 
 
 class Captures:
@@ -33,8 +38,9 @@ class Captures:
     def __init__(self, f: Callable[..., Any]) -> None:
         self.arrays: list[tuple[str, Array]] = []
         self._generators: list[Any] = []
-        self._probes: list[tuple[Callable[[], Any], Any]] = []
-        self._mentioned = {"__call__", "__getitem__", "__iter__", "__getattr__", "forward"}
+        self._probes: list[tuple[str, Callable[[], Any], Any]] = []
+        self._code: list[CodeType] = []
+        self._mentioned = {"forward"}
         self._owners: list[tuple[Any, dict[str, Callable[[], Any]]]] = []
         self._waiting: deque[tuple[str, Any]] = deque([("f", f)])
         seen: dict[int, Any] = {}
@@ -47,11 +53,28 @@ class Captures:
                 self._follow_attributes()
 
     def changed(self) -> bool:
-        for read, seen in self._probes:
+        for _, read, seen in self._probes:
             now = read()
             if now is not seen and not _same(now, seen):
                 return True
         return False
+
+    def changed_and_used(self) -> bool:
+        """Whether something has changed that the code reads twice. A mere tally is read once."""
+        loads = ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_ATTR")
+        reads = Counter(x.argval for x in self._instructions() if x.opname in loads)
+        return any(reads[name] > 1 and not _same(read(), seen) for name, read, seen in self._probes)
+
+    def makes_unseeded_generator(self) -> bool:
+        makers = {"default_rng", *_GENERATORS} & self._mentioned
+        return bool(makers) and any(
+            a.opname.startswith("LOAD") and a.argval in makers and (b.opname, b.arg) == ("CALL", 0)
+            for a, b in pairwise(self._instructions())
+        )
+
+    def _instructions(self) -> Iterator[dis.Instruction]:
+        every = (x for code in self._code for x in dis.get_instructions(code))
+        return (x for x in every if x.opname not in ("PRECALL", "PUSH_NULL"))
 
     def random_state(self) -> bytes:
         """Differs after any draw from a captured or a global random generator."""
@@ -59,7 +82,7 @@ class Captures:
         return pickle.dumps((self._generators, shared))
 
     def _watch(self, name: str, read: Callable[[], Any]) -> None:
-        self._probes.append((read, read()))
+        self._probes.append((name, read, read()))
         self._waiting.append((name, read()))
 
     def _visit(self, name: str, item: Any) -> None:
@@ -69,23 +92,23 @@ class Captures:
                     f"jit cannot capture the parameter {item.name or name!r}: the code would "
                     "neither see it change nor give it a gradient. Pass its .data as an argument"
                 )
-            self._probes.append((partial(getattr, item, "value"), item.value))
+            self._probes.append((name, partial(getattr, item, "value"), item.value))
             self.arrays.append((name, item.value))
         elif type(item).__name__ == "StandIn" or isinstance(item, np.generic):
             pass  # neither can change
         elif isinstance(item, np.ndarray):
-            self._probes.append((lambda: item, item.copy()))
+            self._probes.append((name, lambda: item, item.copy()))
             self.arrays.append((name, item))
         elif hasattr(type(item), "__array__"):  # a DataFrame, say
-            self._probes.append((partial(pickle.dumps, item), pickle.dumps(item)))
-        elif type(item).__name__ in ("Generator", "RandomState", "Random"):
+            self._probes.append((name, partial(pickle.dumps, item), pickle.dumps(item)))
+        elif type(item).__name__ in _GENERATORS:
             self._generators.append(item)
         elif isinstance(item, tuple):
             self._waiting.extend((name, part) for part in item)
         elif isinstance(item, dict):
-            self._probes.append((lambda: (*item, *item.values()), (*item, *item.values())))
+            self._probes.append((name, lambda: (*item, *item.values()), (*item, *item.values())))
             self._waiting.extend((str(key), part) for key, part in item.items())
-        elif isinstance(item, list | set | deque | bytearray):
+        elif isinstance(item, list | set | deque | bytearray | array.array):
             self._watch(name, partial(tuple, item))
         elif isinstance(item, FunctionType):
             self._visit_function(item)
@@ -94,7 +117,8 @@ class Captures:
 
     def _visit_function(self, function: FunctionType) -> None:
         code, home = function.__code__, str(function.__globals__.get("__name__"))
-        names, trusted = _names_in(code), _is_trusted(home)
+        nested, trusted = _with_inner_code(code), _is_trusted(home)
+        names = {name for part in nested for name in part.co_names}
         if not trusted or home.startswith("tinygrad_lr.models"):
             self._mentioned |= names
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
@@ -103,6 +127,8 @@ class Captures:
             else:
                 self._watch(name, partial(_contents, cell))
         if not trusted:
+            self._code += nested
+            self._owners.append((function, _readers(vars(function))))
             self._waiting.append(("default", (function.__defaults__, function.__kwdefaults__)))
             for name in sorted(names & function.__globals__.keys()):
                 self._watch(name, partial(function.__globals__.get, name))
@@ -124,14 +150,17 @@ class Captures:
                 elif owner.__module__.split(".")[0] not in _TRUSTED - {"tinygrad_lr"}:
                     readers[key] = partial(_first, key, getattr(item, "__dict__", {}), vars(owner))
         if not isinstance(item, type):
-            own = getattr(item, "__dict__", {})
-            readers.update({key: partial(own.get, key) for key in own})
+            readers.update(_readers(getattr(item, "__dict__", {})))
+        for key in [key for key in readers if key.startswith("__")]:  # called without being named
+            is_due = isinstance(item, type) or key not in _CONSTRUCTORS
+            if is_due and isinstance(readers[key](), FunctionType):
+                self._watch(key, readers.pop(key))
         self._owners.append((item, readers))
 
     def _follow_attributes(self) -> None:
-        is_dynamic = not self._mentioned.isdisjoint(["getattr", "vars", "__dict__"])
+        is_dynamic = not self._mentioned.isdisjoint(_READ_ANY_ATTRIBUTE)
         for owner, readers in self._owners:
-            whole = is_dynamic or isinstance(owner, Module | Op)
+            whole = is_dynamic or isinstance(owner, Module | Op | Collection)
             for key in list(readers):
                 if key in self._mentioned or (whole and key in getattr(owner, "__dict__", ())):
                     self._watch(key, readers.pop(key))
@@ -153,9 +182,13 @@ def _first(key: str, own: Any, inherited: Any) -> Any:
     return own[key] if key in own else inherited.get(key)
 
 
-def _names_in(code: CodeType) -> set[str]:
-    inner = [_names_in(constant) for constant in code.co_consts if isinstance(constant, CodeType)]
-    return set(code.co_names).union(*inner)
+def _readers(attributes: dict[str, Any]) -> dict[str, Callable[[], Any]]:
+    return {key: partial(attributes.get, key) for key in attributes}
+
+
+def _with_inner_code(code: CodeType) -> list[CodeType]:
+    inner = [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+    return [code, *(part for x in inner for part in _with_inner_code(x))]
 
 
 def _same(a: Any, b: Any) -> bool:

@@ -57,16 +57,22 @@ class Compiled:
             if self._captures is None or self._captures.changed():
                 self._programs.clear()
             random_state = before.random_state()
+            program = _trace(self._f, args, kwargs, before)
             # A second trace exposes a function that does something else each time it runs.
-            program, again = (_trace(self._f, args, kwargs, before) for _ in range(2))
-            if before.random_state() != random_state or not _same_code(program, again):
+            between = Captures(self._f) if before.changed() else before
+            if (
+                not _same_code(program, _trace(self._f, args, kwargs, before))
+                or before.random_state() != random_state
+                or before.makes_unseeded_generator()
+                or (between.changed() and between.changed_and_used())
+            ):
                 raise JitError(
                     "this function does not do the same on each call: it draws random numbers or "
                     "keeps a state. Do that outside it, and pass the result in as an argument"
                 )
             if len(self._programs) == MOST_PROGRAMS:
                 del self._programs[next(iter(self._programs))]
-            self._captures = Captures(self._f) if before.changed() else before
+            self._captures = Captures(self._f) if between.changed() else between
             self._programs[key] = program, _entry_point(program, args, kwargs)
             return self._programs[key]
 

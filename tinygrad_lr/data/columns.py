@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tinygrad_lr.data.numerals import DecimalMark, read_numbers
-from tinygrad_lr.data.text import NO_NUMBER, NO_TEXT, key, keys, quoted, usual_spellings
+from tinygrad_lr.data.text import NO_NUMBER, NO_TEXT, YES_OR_NO, key, keys, quoted, usual_spellings
 
 MAX_CATEGORIES = 100
 LONG_COUNT = 30  # fewer rows that count 1, 2, 3... may well be hours or ages
@@ -17,7 +17,8 @@ LONG_COUNT = 30  # fewer rows that count 1, 2, 3... may well be hours or ages
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"(\d{{4}}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d\d(\d\d)?"
-    rf"|\d\d?[-. ]+{_MONTH}[-, ]+\d\d(\d\d)?|{_MONTH} \d\d?,? \d{{4}})([ t]\d.*)?",
+    rf"|\d\d?[-. ]+{_MONTH}[-, ]+\d\d(\d\d)?|{_MONTH} \d\d?,? \d{{4}})([ t]\d.*)?"
+    r"|\d\d?:\d\d(:\d\d)?( ?[ap]m)?",
     re.IGNORECASE,
 )
 _NUMBER_AND_UNIT = r"^[+-]?[\d.,]+ ?([^\d.,]+)$"
@@ -80,6 +81,8 @@ def number_faults(cells: pd.Series[str], numbers: pd.DataFrame, unit: str) -> pd
 
 def _categories(cells: pd.Series[str], missing: frozenset[str]) -> Column:
     groups = keys(cells)
+    if set(groups.unique()) - missing <= YES_OR_NO.keys():
+        groups = groups.replace(YES_OR_NO)
     return Column(cells, usual_spellings(cells, groups).mask(groups.isin(missing)))
 
 

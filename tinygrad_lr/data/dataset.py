@@ -19,6 +19,7 @@ from tinygrad_lr.data.text import key, listed, quoted, rows_named
 from tinygrad_lr.engine.values import Array
 
 MAX_FEATURES = 1_000
+_COUNTER = "it counts the rows; if it is a feature, name it in --features"
 
 
 class Examples(NamedTuple):
@@ -70,11 +71,11 @@ def build_dataset(
             'extra cells, or put quotes round a cell that holds the separator, as in "1,5"'
         )
 
-    target_cells = table.column(target_number).drop(table.total_rows)
+    target_cells = table.column(target_number).drop(table.summary_rows)
     labels = read_labels(target_cells, positive, keep_every_text=target_number in forced)
     labelled = rows = labels.by_row.index
     rows_left_out = {
-        "totals": table.total_rows,
+        "totals or other summaries": table.summary_rows,
         _no_value(target_cells.drop(labelled)): target_cells.index.difference(labelled).tolist(),
     }
     candidates = {
@@ -97,7 +98,8 @@ def build_dataset(
             f"{quoted(gappiest.name)} lacks the most; choose others with --features"
         )
     encodings = [_encoding(column, rows) for column in used]
-    layout = Layout(encodings, target, [] if table.header else list(table.names.values()))
+    positions = [] if table.header else list(table.names.values())
+    layout = Layout(encodings, target, positions, "," if table.decimal.is_comma else "")
     _check_size(layout.features, len(rows))
     blocks = [e.expand(column.values[rows]) for e, column in zip(encodings, used, strict=True)]
     may_be_id = not asked and len(used) > 1
@@ -120,7 +122,7 @@ def _choose_features(
         reason = columns.why_unusable(column)
         if number not in forced:
             if columns.holds_dates(column):
-                reason = "it holds dates; turn them into numbers, such as days since the first"
+                reason = "it holds dates or times; turn them into numbers, such as days or hours"
             elif not asked and not reason:
                 nameless = table.header and not table.header[number]
                 reason = "it has no name" if nameless else columns.why_unwise(column)
@@ -129,7 +131,7 @@ def _choose_features(
         reasons[number] = reason
     usable = [number for number, reason in reasons.items() if not reason]
     if not asked and len(usable) > 1 and len(table.cells) >= columns.LONG_COUNT:
-        reasons |= {n: "it counts the rows" for n in usable if columns.counts_rows(candidates[n])}
+        reasons |= {n: _COUNTER for n in usable if columns.counts_rows(candidates[n])}
 
     used = [candidates[number] for number, reason in reasons.items() if not reason]
     left_out = {table.names[number]: reason for number, reason in reasons.items() if reason}

@@ -10,7 +10,7 @@ import pandas as pd
 
 from tinygrad_lr.data.columns import number_faults
 from tinygrad_lr.data.numerals import DecimalMark, read_numbers
-from tinygrad_lr.data.text import NO_TEXT, key, keys, listed, quoted
+from tinygrad_lr.data.text import NO_TEXT, YES_OR_NO, key, keys, listed, quoted
 from tinygrad_lr.engine.values import Array
 
 # How a column that was boolean in a DataFrame, and so a number to the model, arrives in a file.
@@ -40,7 +40,7 @@ class Encoding:
         values: pd.Series
         if self.categories:
             groups = keys(cells)
-            values = groups.map({key(category): category for category in self.categories})
+            values = groups.map(self._by_spelling())
             known = listed(self.categories)
             faults = cells[values.isna() & ~groups.isin(NO_TEXT)].map(
                 lambda text: f"column {name}: {quoted(text)} is none of {known}"
@@ -50,6 +50,13 @@ class Encoding:
             values, faults = numbers["value"], number_faults(cells, numbers, self.unit)
         reasons = pd.Series(f"column {name} has no value", cells.index[values.isna()], dtype=object)
         return values, faults.astype(object).combine_first(reasons)
+
+    def _by_spelling(self) -> dict[str, str]:
+        known = {key(category): category for category in self.categories}
+        if not known.keys() <= YES_OR_NO.keys():
+            return known
+        by_meaning = {YES_OR_NO[word]: category for word, category in known.items()}
+        return {word: by_meaning[m] for word, m in YES_OR_NO.items() if m in by_meaning}
 
     def expand(self, values: pd.Series) -> Array:
         """One row of features for each value."""
@@ -66,6 +73,7 @@ class Layout:
     encodings: list[Encoding]
     target: str
     positions: list[str]  # if columns go by position, the names of all of them; otherwise empty
+    decimal: str = ""  # "," if the file had decimal commas
 
     @property
     def columns(self) -> list[str]:
@@ -91,6 +99,7 @@ class Layout:
                     for items in lists
                 )
                 and all(isinstance(text, str) for text in texts)
+                and layout.decimal in ("", ",")
                 and layout.features == features
                 and set(layout.columns) <= set(layout.positions or layout.columns)
             )

@@ -1,5 +1,6 @@
 """From a CSV, TSV or xlsx file to a grid of text cells, within the size limits."""
 
+import codecs
 import csv
 import io
 import math
@@ -26,6 +27,7 @@ MAX_COLUMNS = 1_000
 MAX_CELLS = 25_000_000
 TOP_ROWS = 100  # the separator, the sheet and the header are told from these
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_PER_CENT = re.compile(r"[0#.,]+ ?%")  # a number format
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,10 @@ class FileOptions:
             raise ValueError(f'--decimal must be "." or ",", not {self.decimal!r}')
         if self.separator is not None and not re.fullmatch(r"[\t !#-~]", self.separator):
             raise ValueError(f"--separator must be one ASCII character, not {self.separator!r}")
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+        except LookupError:
+            raise ValueError(f"there is no --encoding called {self.encoding!r}") from None
 
 
 class Grid(NamedTuple):
@@ -207,16 +213,20 @@ def _rows(sheet: Any) -> Iterator[list[str]]:
     """Row by row, so that one far-off cell is refused before the grid up to it is built."""
     sheet.reset_dimensions()  # the size that a sheet declares is often wrong
     widest = 0
-    for count, values in enumerate(sheet.iter_rows(values_only=True), start=1):
-        width = len(values)
-        while width and values[width - 1] is None:
+    for count, cells in enumerate(sheet.iter_rows(), start=1):
+        width = len(cells)
+        while width and cells[width - 1].value is None:
             width -= 1
         widest = max(widest, width)
         _check_shape(count, widest)
-        yield [_as_text(value) for value in values[:width]]
+        yield [_as_text(cell) for cell in cells[:width]]
 
 
-def _as_text(value: object) -> str:
-    if isinstance(value, float):  # a fourth decimal keeps 1.234 from passing for a thousand
-        return f"{value}0" if TWO_READINGS.fullmatch(str(value)) else str(value)
-    return "" if value is None else visible(str(value)).strip()
+def _as_text(cell: Any) -> str:
+    value = cell.value
+    if type(value) not in (int, float):
+        return "" if value is None else visible(str(value)).strip()
+    unit = "%" if _PER_CENT.match(cell.number_format) else ""
+    text = f"{100 * value:.15g}" if unit else str(value)
+    # A fourth decimal keeps 1.234 from passing for a thousand.
+    return text + "0" * bool(TWO_READINGS.fullmatch(text)) + unit

@@ -11,6 +11,7 @@ from tinygrad_lr.data.numerals import is_number, parse
 from tinygrad_lr.data.text import (
     NO_NUMBER,
     NO_TEXT,
+    YES_OR_NO,
     key,
     listed,
     quoted,
@@ -20,12 +21,13 @@ from tinygrad_lr.data.text import (
 
 MAX_CLASSES = 50
 
-_SYNONYMS = dict.fromkeys(("yes", "y", "true", "1"), "yes") | dict.fromkeys(
-    ("no", "n", "false", "0"), "no"
-)
 _POSITIVE = {"yes", "y", "true", "t", "+", "pass", "passed", "positive", "pos", "success", "win"}
 _POSITIVE |= {"won", "accepted", "admitted", "approved", "good", "high", "ja", "oui", "sim", "да"}
 _NEGATIONS = ("no ", "not ", "non", "un", "nicht ")
+_ON_BLANKS = (
+    ". An empty cell counts as missing: write no in those that mean no. If the cells hold "
+    "formulas, open the workbook and save it, so that it stores their values"
+)
 
 
 class Labels(NamedTuple):
@@ -47,6 +49,7 @@ def read_labels(cells: pd.Series[str], positive: str | None, keep_every_text: bo
         holds = f"only {quoted(classes[0])}" if classes else "no labels"
         raise ValueError(
             f"column {name} holds {holds}, and a model needs two classes to tell apart"
+            + _ON_BLANKS * bool((cells == "").any())
         )
     if len(classes) > MAX_CLASSES or _are_measurements(counts):
         raise ValueError(
@@ -83,8 +86,8 @@ def _groups(texts: list[str], keep_every_text: bool) -> dict[str, str]:
     numeric = all(group in NO_NUMBER or is_number(group) for group in groups.values())
     missing = {""} if keep_every_text else NO_NUMBER if numeric else NO_TEXT
     groups = {text: group for text, group in groups.items() if group not in missing}
-    if set(groups.values()) <= _SYNONYMS.keys() and not numeric:
-        return {text: _SYNONYMS[group] for text, group in groups.items()}
+    if set(groups.values()) <= YES_OR_NO.keys() and not numeric:
+        return {text: YES_OR_NO[group] for text, group in groups.items()}
     return groups
 
 
@@ -109,12 +112,19 @@ def _are_measurements(counts: pd.Series[int]) -> bool:
 
 def _refuse_stray(labels: pd.Series[str], counts: pd.Series[int], name: str) -> None:
     """One slip, such as "yse", must not turn a two-class problem into a three-class one."""
-    strays, repeated = counts.index[counts == 1], counts.index[counts > 1]
-    if len(counts) > 2 and len(repeated) <= 2:
-        stray = strays[-1]
+    usual, others = counts.index[:2], counts.index[2:]
+    is_yes_or_no = all(key(label) in YES_OR_NO and not is_number(label) for label in usual)
+
+    def is_slip(label: str) -> bool:
+        is_odd = not key(label).strip("-–—") or (is_yes_or_no and suggestion(label, usual))
+        return bool(counts[label] == 1 or (is_odd and counts[label] * 3 <= counts.iloc[1]))
+
+    if len(others) and all(map(is_slip, others)):
+        stray = others[-1]
+        rows = "no other row has" if counts[stray] == 1 else f"only {counts[stray]} rows have"
         raise ValueError(
-            f"row {(labels == stray).idxmax()}, column {name}: no other row has the label "
-            f"{quoted(stray)}.{suggestion(stray, repeated)} Correct the cell or empty it, or name "
+            f"row {(labels == stray).idxmax()}, column {name}: {rows} the label "
+            f"{quoted(stray)}.{suggestion(stray, usual)} Correct the cell or empty it, or name "
             "the class to tell from all the others with --positive"
         )
 

@@ -18,6 +18,7 @@ TWO_READINGS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is about one, 
 _OTHER = {".": ",", ",": "."}
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
 _DOUBTFUL_LINE = re.compile(f"^{TWO_READINGS.pattern}$", re.MULTILINE)
+_WHOLE_LINE = re.compile(r"^[+-]?[1-9]\d\d?$", re.MULTILINE)
 _BARE = re.compile(rf"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+){_EXPONENT}")
 _LETTER = re.compile(r"[^\W\deE]")
 _UNIT = re.compile(r" ?([%$€£¥₹]) ?")
@@ -69,7 +70,12 @@ class DecimalMark(NamedTuple):
     in_table: set[str]
     separator: str
 
-    def settle(self, in_column: set[str], doubtful: Iterable[str]) -> str | None:
+    @property
+    def is_comma(self) -> bool:
+        return self.settle(set(), suspect=True) == ","
+
+    def settle(self, in_column: set[str], suspect: bool) -> str | None:
+        """None where it takes the user to say. `suspect` numbers look like thousands."""
         if self.chosen or len(in_column) == 1:
             return self.chosen or min(in_column)
         shown = in_column | self.in_table
@@ -77,7 +83,7 @@ class DecimalMark(NamedTuple):
             # Between commas, a quoted "1,2" in some other column may as well be a list.
             return min(shown) if len(shown) == 1 and self.separator not in shown else None
         # Semicolons are what spreadsheets write where 1.234 means a thousand and more.
-        return None if self.separator == ";" or any("," in text for text in doubtful) else "."
+        return None if self.separator == ";" or suspect else "."
 
 
 def read_numbers(cells: pd.Series[str], decimal: DecimalMark) -> pd.DataFrame:
@@ -111,7 +117,9 @@ def _decimal_mark(
         return "."
     certain = _DOUBTFUL_LINE.sub("", lines)
     in_column = marks_shown(others.values()) | {mark for mark in MARKS if mark in certain}
-    if mark := decimal.settle(in_column, doubtful):
+    # No format writes both 500 and 1.500 if the point starts the decimals.
+    padded = any(text.endswith("0") for text in doubtful) and _WHOLE_LINE.search(certain)
+    if mark := decimal.settle(in_column, bool(padded) or any("," in text for text in doubtful)):
         return mark
     text = doubtful[0]
     point, comma = (parse(text).values[mark] for mark in MARKS)

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from tinygrad_lr.data.encoding import Encoding, Layout
-from tinygrad_lr.data.table import Table, numbered
-from tinygrad_lr.data.text import key, one_line
+from tinygrad_lr.data.table import Table, is_summary_word, numbered
+from tinygrad_lr.data.text import key, listed, one_line
 
 # Where ; or a tab is the separator, a spreadsheet starts a new cell after one, quotes or not.
 _FORMULA_START = re.compile(r"(^|[;\t\n])(?=[ \"]*[=+\-@＝＋－＠])")
@@ -29,18 +29,31 @@ def layout_of(model: Any) -> Layout:
 def predict_table(model: Any, layout: Layout, table: Table) -> pd.DataFrame:
     """For each row, the `prediction` and probabilities, or else the `reason` why there are none."""
     reasons = pd.Series("", table.cells.index, dtype=object)
-    blocks = []
+    # The mark of the file that was fitted counts as one more clue to what 1.500 means.
+    decimal = table.decimal._replace(in_table=table.decimal.in_table | {*layout.decimal})
+    blocks, summaries = [], table.summary_rows
     for encoding, number in zip(layout.encodings, _column_numbers(layout, table), strict=True):
-        values, faults = encoding.read(table.column(number), table.decimal)
+        values, faults = encoding.read(table.column(number), decimal)
+        if encoding.categories:  # "Average" may be a rating
+            known = table.column(number)[values.notna()]
+            summaries = [row for row in summaries if not is_summary_word(known.get(row, ""))]
         reasons[faults.index] += "; " + faults
         blocks.append(encoding.expand(values))
     reasons = reasons.str.removeprefix("; ")
-    reasons[table.total_rows] = "the row is a total"
+    reasons[summaries] = "the row is a total or another summary"
     reasons[table.overlong_rows] = "the row has more cells than the table has columns"
 
     sound = (reasons == "").to_numpy()
     X = pd.DataFrame(np.hstack(blocks, dtype=float), reasons.index, layout.features)[sound]
     return _answers(model, X).reindex(reasons.index).assign(reason=reasons)
+
+
+def position_notes(layout: Layout, table: Table) -> list[str]:
+    """A header suggests that names count, so say when they did not."""
+    if not layout.positions or not table.header:
+        return []
+    used = listed([table.names[number] for number in _column_numbers(layout, table)], most=30)
+    return [f"The model has no column names. It took {used} as its features, in this order."]
 
 
 def _column_numbers(layout: Layout, table: Table) -> list[int]:

@@ -14,7 +14,8 @@ from tinygrad_lr.data.grid import TOP_ROWS, FileOptions, names_in, read_grid, us
 from tinygrad_lr.data.numerals import DecimalMark, is_number, marks_shown, parse
 from tinygrad_lr.data.text import NO_NUMBER, key, listed, one_line, quoted, rows_named, suggestion
 
-_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?")
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum):?")
+_STATISTIC = re.compile(r"(average|avg|mean|median|count|sd|std|stdev|max(imum)?|min(imum)?):?")
 _SAY_WHERE = "--header-row N says which row holds the names, and --header-row 0 that none does"
 
 
@@ -25,7 +26,7 @@ class Table:
     cells: pd.DataFrame
     header: dict[int, str]  # empty if the file has none
     overlong_rows: list[int]  # they have cells beyond the last column, so theirs may have shifted
-    total_rows: list[int]
+    summary_rows: list[int]
     decimal: DecimalMark
     notes: list[str]
 
@@ -110,7 +111,7 @@ def read_table(path: Path, names: Sequence[str], options: FileOptions) -> Table:
         )
     shown = marks_shown(map(parse, cells.head(TOP_ROWS).to_numpy().flat))
     decimal = DecimalMark(options.decimal, shown, separator)
-    return Table(cells, header, overlong.tolist(), _total_rows(cells), decimal, notes)
+    return Table(cells, header, overlong.tolist(), _summary_rows(cells), decimal, notes)
 
 
 def _name(cell: str) -> str:
@@ -152,13 +153,19 @@ def _is_header(rows: pd.DataFrame) -> bool:
     return not like_data
 
 
-def _total_rows(cells: pd.DataFrame) -> list[int]:
-    """Those of the last rows that begin with "Total" or the like, unless that is a category."""
-    totals = []
-    for row in cells.index[-3:]:
-        for _, column in cells.items():
-            if text := column[row]:
-                if _TOTAL.fullmatch(key(text)) and (column == text).sum() == 1:
-                    totals.append(row)
-                break
-    return totals
+def is_summary_word(text: str) -> bool:
+    return bool(_TOTAL.fullmatch(key(text)) or _STATISTIC.fullmatch(key(text)))
+
+
+def _summary_rows(cells: pd.DataFrame) -> list[int]:
+    """Those of the last rows that begin with "Total", "Mean" or the like, unless as a category."""
+    found = {}
+    for row in cells.index[-10:]:
+        filled = cells.loc[row][cells.loc[row] != ""]
+        if filled.empty or not is_summary_word(text := filled.iloc[0]):
+            continue
+        is_figures = _TOTAL.fullmatch(key(text)) or all(map(is_number, filled.iloc[1:]))
+        if is_figures and (cells[filled.index[0]] == text).sum() == 1:
+            found[row] = key(text)
+    people = [row for row, word in found.items() if word in ("max", "min")]  # unless both appear
+    return [row for row in found if [row] != people]

@@ -14,6 +14,10 @@ _INVISIBLE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u
 
 NO_TEXT = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "?"})
 NO_NUMBER = NO_TEXT | {"none", "missing", "n.a", "-", "--", "–", "—"}  # among text, categories
+YES_OR_NO = {
+    **dict.fromkeys(("yes", "y", "true", "1"), "yes"),
+    **dict.fromkeys(("no", "n", "false", "0"), "no"),
+}
 
 
 def visible(text: str) -> str:

@@ -15,6 +15,12 @@ from tinygrad_lr.engine.values import Array, Operand, Shape, as_floats, frozen
 if TYPE_CHECKING:
     from tinygrad_lr.engine.tensor import Tensor
 
+HOW_TO_RECORD = (
+    "Create the weights with requires_grad=True, and update them with `w -= ...`: under "
+    "no_grad(), `w = w - ...` makes a constant. So do .data, .detach() and a comparison such as "
+    "z > 0, which is flat: train through tg.sigmoid(z) in its place."
+)
+
 
 def backpropagate(
     root: Tensor,
@@ -68,10 +74,7 @@ def backpropagate(
 
 def require_graph(root: Tensor) -> None:
     if not root.requires_grad:
-        raise RuntimeError(
-            "nothing behind this tensor requires a gradient. Create the inputs with "
-            "requires_grad=True, and compute outside no_grad()"
-        )
+        raise RuntimeError(f"nothing behind this tensor requires a gradient. {HOW_TO_RECORD}")
 
 
 def starting_gradient(root: Tensor, gradient: Any = None) -> Array:

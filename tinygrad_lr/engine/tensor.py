@@ -34,7 +34,9 @@ class Tensor(Operators):
 
     name: str | None = None
     tags: Mapping[str, Any] = {}  # notes that code outside the engine attaches
-    grad_restarts = 0  # how often .grad began afresh, so an optimiser can spot a stale one
+    # With these two an optimiser can spot a stale gradient.
+    grad_restarts = 0  # how often .grad began afresh
+    grad_from: int | None = None  # the serial of the loss that it last began from
     _data: Array = None  # the writable copy, once .data has handed it out
     _grad: Array = None
 
@@ -58,7 +60,7 @@ class Tensor(Operators):
             elif tensor._grad is not None and tensor._grad.any():
                 tensor._grad = tensor._grad + total
             else:
-                tensor._grad = total
+                tensor._grad, tensor.grad_from = total, self.serial
                 tensor.grad_restarts += 1
 
     @property
@@ -74,6 +76,7 @@ class Tensor(Operators):
     def grad(self, gradient: Any) -> None:
         if gradient is not self._grad:  # `p.grad *= 0.5` assigns the same array back
             self._grad = None if gradient is None else self._own_copy(gradient, "gradient")
+            self.grad_from = None
             self.grad_restarts += 1
 
     @property
@@ -153,7 +156,8 @@ class Tensor(Operators):
             raise TypeError(
                 "turning this Tensor into a plain number or array would cut it off from its "
                 "gradient. To stay in the graph use tinygrad_lr's ops (tg.exp for math.exp, "
-                "tg.stack for a list); to leave it on purpose use .item(), .numpy() or .detach()"
+                "tg.stack for a list, tg.matmul for a DataFrame's @); to leave it on purpose use "
+                ".item(), .numpy() or .detach()"
             )
         return self.value
 

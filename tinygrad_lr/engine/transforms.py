@@ -8,8 +8,8 @@ import numpy as np
 
 from tinygrad_lr.engine.backward import backpropagate
 from tinygrad_lr.engine.recording import mode, set_mode
-from tinygrad_lr.engine.tensor import Tensor
-from tinygrad_lr.engine.trees import is_vector, map_leaves
+from tinygrad_lr.engine.tensor import Tensor, serial_numbers
+from tinygrad_lr.engine.trees import leaves, map_leaves
 from tinygrad_lr.engine.values import Array, Operand
 
 Function = Callable[..., Any]
@@ -75,9 +75,7 @@ class _Run:
     def __init__(
         self, f: Function, argnums: Argnums, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> None:
-        # The gradient must be a graph if something outside may differentiate it in turn.
-        self.as_graph = mode.inside_transform
-        map_leaves(self._notice_graph, (args, kwargs))
+        start = next(serial_numbers)
         self.watched: list[Tensor] = []
         arguments = list(args)
         chosen = (argnums,) if isinstance(argnums, int) else argnums
@@ -90,14 +88,18 @@ class _Run:
             self.variables = variables[0] if isinstance(argnums, int) else variables
             self.output = f(*map_leaves(_same, arguments), **kwargs)  # f may edit its lists
 
-    def _notice_graph(self, x: Any) -> None:
-        if isinstance(x, Tensor) and x.requires_grad and mode.recording:
-            self.as_graph = True
+        # The gradient must be a graph if something outside may differentiate it in turn.
+        tensors = [x for x in leaves((args, kwargs)) if isinstance(x, Tensor) and mode.recording]
+        self.as_graph = (
+            mode.inside_transform
+            or any(x.requires_grad for x in tensors)
+            or (bool(tensors) and _uses_older_graph(leaves(self.output), start))
+        )
 
     def _watch(self, x: Any) -> Tensor:
         # Always a fresh node, so that other uses of the same Tensor inside f count as constants.
         if not isinstance(x, Tensor) or not x.requires_grad:
-            x = Tensor(np.stack(x) if is_vector(x) else x, requires_grad=True)
+            x = Tensor(x, requires_grad=True)
         self.watched.append(x.clone())
         return self.watched[-1]
 
@@ -110,6 +112,17 @@ class _Run:
         if self.as_graph:
             return _as_tensor(result)
         return np.copy(result.value if isinstance(result, Tensor) else result)[()]
+
+
+def _uses_older_graph(outputs: list[Any], start: int) -> bool:
+    """Whether a parameter from before serial `start`, such as a model's, is behind the outputs."""
+    seen: set[Tensor] = set()
+    while outputs:
+        x = outputs.pop()
+        if getattr(x, "requires_grad", False) and x not in seen:
+            seen.add(x)
+            outputs += x.inputs if x.serial > start else ()
+    return any(x.serial < start for x in seen)
 
 
 def _same(x: Any) -> Any:

@@ -17,10 +17,17 @@ P = ParamSpec("P")
 
 def as_numbers(data: Any) -> Array:
     """A copy of `data` as an array of real numbers or booleans."""
-    array = np.copy(data)
+    array = np.stack([as_numbers(x) for x in data]) if _is_traced_list(data) else np.copy(data)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"expected real numbers, got {type(data).__name__} of dtype {array.dtype}")
     return array
+
+
+def _is_traced_list(data: Any) -> bool:
+    """NumPy cannot read `jit`'s stand-ins out of a list, but it can stack them."""
+    if type(data) not in (list, tuple) or not data:
+        return False
+    return hasattr(data[0], "record_call") or _is_traced_list(data[0])
 
 
 def as_floats(data: Any) -> Array:

@@ -15,6 +15,7 @@ from tinygrad_lr.models.scaling import Standardised
 from tinygrad_lr.models.settings import Settings
 
 OnEpoch = Callable[[int, int, float], object]  # epochs done, the most there will be, the loss
+_TWO_CODINGS = {frozenset({0, 1}), frozenset({-1, 1})}
 
 
 class ConvergenceWarning(UserWarning):
@@ -97,10 +98,13 @@ class Classifier(Settings, ABC):
         """Accuracy: the share of rows whose label is predicted."""
         predicted = self.predict(X)
         labels = inputs.as_labels(y, len(predicted))
-        if isinstance(labels[0], str) != isinstance(predicted[0], str):
+        given, classes = set(labels.tolist()), self.classes_.tolist()
+        # A class that training never saw just counts as missed. Another coding is a mistake.
+        other_kind = isinstance(labels[0], str) != isinstance(predicted[0], str)
+        if other_kind or {frozenset(given), frozenset(classes)} == _TWO_CODINGS:
             raise ValueError(
-                f"y holds labels such as {labels.item(0)!r}, "
-                f"but the model's classes are {inputs.listed(self.classes_.tolist())}"
+                f"y holds labels such as {min(given - set(classes))!r}, "
+                f"but the model's classes are {inputs.listed(classes)}"
             )
         return float(np.mean(predicted == labels))
 

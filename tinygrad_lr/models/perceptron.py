@@ -74,9 +74,10 @@ class Perceptron(LinearClassifier):
         self.converged_ = not mistakes
         if mistakes:
             self.notes_.append(
-                f"The perceptron did not converge: in epoch {epochs} it still got {mistakes} of "
-                f"{len(X)} rows wrong. It settles only if a straight boundary separates the "
-                "classes. Try more epochs, logistic regression, or a network for a curved boundary."
+                f"The perceptron did not converge: in epoch {epochs} it still had to correct "
+                f"itself on {mistakes} of {len(X)} rows. It settles only if a straight boundary "
+                "separates each class from the rest. Try more epochs, logistic regression, or a "
+                "network for a curved boundary."
             )
         return w
 

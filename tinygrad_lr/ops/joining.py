@@ -7,6 +7,7 @@ import numpy as np
 
 from tinygrad_lr.engine.op import Op
 from tinygrad_lr.engine.values import Operand
+from tinygrad_lr.ops.shapes import Rearrangement
 
 # Every rule sees all inputs, so one node with n of them would cost n². Long lists join in groups.
 MOST_INPUTS = 32
@@ -25,12 +26,12 @@ def _stack_rule(i: int, g: Operand, out: Operand, *parts: Operand, axis: int) ->
     return _along(g, axis, i)
 
 
-concatenate_op = Op(
+concatenate_op = Rearrangement(
     "concatenate",
     lambda *parts, axis: np.concatenate(parts, axis=axis),
     *[partial(_concatenate_rule, i) for i in range(MOST_INPUTS)],
 )
-stack_op = Op(
+stack_op = Rearrangement(
     "stack",
     lambda *parts, axis: np.stack(parts, axis=axis),
     *[partial(_stack_rule, i) for i in range(MOST_INPUTS)],

@@ -11,13 +11,13 @@ from tinygrad_lr.engine.tensor import Tensor
 from tinygrad_lr.engine.values import Array, Operand, Shape, pure_numpy
 
 
-class _Rearrangement(Op):
+class Rearrangement(Op):
     """Rearranges a sigmoid's logits along with it, so `p[:, 0]` is as safe in a loss as `p`."""
 
     def apply(self, inputs: Sequence[Operand], settings: Mapping[str, Any] = {}) -> Tensor:
         out = super().apply(inputs, settings)
-        if "logit" in inputs[0].tags:
-            out.tags = {"logit": super().apply([inputs[0].tags["logit"]], settings)}
+        if all(isinstance(x, Tensor) and "logit" in x.tags for x in inputs):
+            out.tags = {"logit": super().apply([x.tags["logit"] for x in inputs], settings)}
         return out
 
 
@@ -38,16 +38,16 @@ astype_op = Op("astype", lambda x, dtype: x.astype(dtype), lambda g, out, x, dty
 broadcast_op: Op = Op("broadcast_to", np.broadcast_to, lambda g, out, x, shape: g)
 """The backward loop sums over the repeats."""
 
-reshape_op = _Rearrangement(
+reshape_op = Rearrangement(
     "reshape", lambda x, shape: x.reshape(shape), lambda g, out, x, shape: g.reshape(x.shape)
 )
-transpose_op = _Rearrangement(
+transpose_op = Rearrangement(
     "transpose",
     lambda x, axes: x.transpose(axes),
     lambda g, out, x, axes: g.transpose(tuple(np.argsort(axes).tolist())),
 )
 
-index_op: Op = _Rearrangement(
+index_op: Op = Rearrangement(
     "index", lambda x, at: x[at], lambda g, out, x, at: scatter(g, at=at, shape=x.shape)
 )
 scatter: Op = Op(
@@ -70,6 +70,8 @@ def reshape(x: Operand, *shape: Any) -> Operand:
 
 def transpose(x: Operand, *axes: Any) -> Operand:
     """The axes in the given order, reversed by default. Backward applies the inverse order."""
+    if len(axes) == x.ndim == 2 and normalize_axis_tuple(axes, 2) == (0, 1):
+        raise ValueError("transpose(0, 1) swaps the axes in PyTorch, but not in NumPy. Write .T")
     order = _one_tuple(axes) or tuple(reversed(range(x.ndim)))
     return transpose_op(x, axes=normalize_axis_tuple(order, x.ndim))
 
@@ -81,6 +83,8 @@ def squeeze(x: Tensor, axis: int | tuple[int, ...] | None = None) -> Operand:
 
 def index(x: Operand, at: Any) -> Operand:
     """`x[at]`, with any index that NumPy takes."""
+    if any(isinstance(part, Tensor) and part.dtype.kind == "f" for part in np.index_exp[at]):
+        raise TypeError("a Tensor holds floats, so index with a list or an array of integers")
     return index_op(x, at=at)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tinygrad_lr.engine.backward import HOW_TO_RECORD
 from tinygrad_lr.engine.tensor import Tensor
 from tinygrad_lr.views.diagnosis.depth import vanishing_or_exploding
 from tinygrad_lr.views.diagnosis.finding import Finding, finding
@@ -32,8 +33,7 @@ def diagnose(loss: Tensor) -> Diagnosis:
     records = Records(loss)
     if not loss.requires_grad:
         cause = "Nothing behind it requires a gradient, so no graph was recorded."
-        cure = "Create the weights with requires_grad=True; avoid no_grad(), .data and .detach()."
-        return Diagnosis([finding("no gradient", records.root, (), cause, cure)])
+        return Diagnosis([finding("no gradient", records.root, (), cause, HOW_TO_RECORD)])
     with np.errstate(all="ignore"):
         findings = accidental_broadcasts(records) + (
             non_finite(records)  # once there is a NaN, the sizes of gradients say nothing

@@ -164,6 +164,8 @@ def _edge_style(step: Step) -> dict[str, str]:
     else:
         is_even = step.local.size and np.all(step.local == step.local.flat[0])
         text = f"× {summary(step.local.flat[0] if is_even else step.local)}"
+    if text and step.summed_axes:
+        text += ", summed"
     return {"label": _padded(_text(text)) if text else ""}
 
 

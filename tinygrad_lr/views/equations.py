@@ -74,6 +74,8 @@ def equation(records: Records, step: Step) -> Equation:
 
 def _notes(records: Records, step: Step) -> list[str]:
     notes, node = [], step.input
+    if step.detour and step is step.output.leaving[0]:
+        notes.append(step.detour)
     if step.dies:
         notes.append(f"The gradient dies here: × 0. Nothing reaches {node.name} along this edge.")
     if step.summed_axes:

@@ -15,6 +15,7 @@ from tinygrad_lr import losses, ops
 from tinygrad_lr.engine.tensor import Tensor
 from tinygrad_lr.engine.values import Array, Operand
 from tinygrad_lr.views.names import printable
+from tinygrad_lr.views.numbers import number
 
 LONGEST = 1000  # characters, in a formula or a value
 DEEPEST = 100  # operations inside one another
@@ -133,15 +134,19 @@ class Formula:
             raise self._error_at(call.func, f"unknown function {name}. {hint}")
         function, count = FUNCTIONS[name]
         if len(call.args) != count:
-            raise self._error_at(call, f"{name} takes {count} argument{'s' * (count > 1)}")
+            hint = f". To compare two values, use {name}imum" * (name in ("max", "min"))
+            raise self._error_at(call, f"{name} takes {count} argument{'s' * (count > 1)}{hint}")
         return function
 
     def _apply(self, node: ast.expr, function: Any, arguments: list[Operand]) -> Operand:
         try:
             with np.errstate(all="ignore"):  # `diagnose` explains a NaN better than a warning
-                return function(*arguments)
+                result = function(*arguments)
         except (ValueError, IndexError) as error:
             raise self._error_at(node, str(error)) from None
+        if type(result) is np.float64 and not np.isfinite(result):  # it leaves no node to blame
+            raise self._error_at(node, f"this comes to {number(result)}, not a finite number")
+        return result
 
     def _error_at(self, node: ast.expr | ast.stmt, problem: str) -> ValueError:
         start, end = (

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 
 from tinygrad_lr.codegen import nodes as traced
 from tinygrad_lr.codegen import syntax
@@ -145,11 +146,14 @@ class _Writer:
                 yes, no = self.write(a).at_least(1), self.write(b).at_least(1)
                 return Text(f"{yes} if {self.write(condition).text} else {no}", 0)
             case "np.expand_dims", x, _:
-                return self.write(x)
+                new = normalize_axis_tuple(node.args[1], node.value.ndim)
+                parts = ["None" if i in new else ":" for i in range(max(new, default=0) + 1)]
+                return Text(f"{self.write(x).at_least(ATOM)}[{', '.join(parts)}]")
             case "np.broadcast_to", x, _ if not self.write(x).text.startswith(("∂", "(∂")):
                 return self.write(x)
-            case "np.exp", traced.Node(call="log_probabilities", args=[x, *_]):
-                return Text(f"softmax({self.write(x).text})")
+            case "np.exp", traced.Node(call="log_probabilities", args=[x, axis]):
+                along = f", axis={axis}" * (node.value.ndim > 1)
+                return Text(f"softmax({self.write(x).text}{along})")
             case (".T", x):
                 return Text(f"{self.write(x).at_least(ATOM)}ᵀ".removesuffix("ᵀᵀ"))
             case "**", x, 2:

@@ -23,7 +23,7 @@ GRID = 300
 
 def plot_loss_curve(model: Classifier, ax: Axes | None = None) -> Axes:
     """The training loss after each epoch."""
-    model.require_fitted()
+    _require_ours(model)
     ax = ax or _new_axes()
     curve = model.loss_curve_
     marker = "o" if len(curve) < 30 else ""
@@ -42,6 +42,7 @@ def plot_loss_curve(model: Classifier, ax: Axes | None = None) -> Axes:
 
 def plot_decision_boundary(model: Classifier, X: Any, y: Any, ax: Axes | None = None) -> Axes:
     """The rows, over the regions where the model predicts each class. For one or two features."""
+    _require_ours(model)
     features = model.features(X)
     if features.shape[1] > 2:
         raise ValueError(
@@ -59,6 +60,9 @@ def plot_decision_boundary(model: Classifier, X: Any, y: Any, ax: Axes | None = 
         heights = features[:, 1]
     else:
         heights = _draw_line(ax, model, features[:, 0], numbers)
+    for axis, feature in zip("xy", features.T, strict=False):
+        if not (feature % 1).any():
+            ax.locator_params(axis=axis, integer=True)  # type: ignore[arg-type]
     _draw_rows(ax, model, features[:, 0], heights, numbers)
     return ax
 
@@ -68,6 +72,12 @@ def save_figure(figure: Figure, path: StrPath) -> None:
     picture = io.BytesIO()
     figure.savefig(picture, format=Path(path).suffix[1:] or "png", dpi=150, bbox_inches="tight")
     write_atomically(path, picture.getvalue())
+
+
+def _require_ours(model: Classifier) -> None:
+    if not isinstance(model, Classifier):
+        raise TypeError(f"the plots take one of tinygrad_lr's models, not a {type(model).__name__}")
+    model.require_fitted()
 
 
 def _draw_plane(ax: Axes, model: Classifier, features: Array) -> None:
@@ -112,7 +122,10 @@ def _draw_line(ax: Axes, model: Classifier, feature: Array, numbers: Array) -> A
 
 
 def _draw_rows(ax: Axes, model: Classifier, across: Array, up: Array, numbers: Array) -> None:
-    dots = []
+    dots, remarks = [], []
+    if 2 * len(np.unique(across + 1j * up)) < len(numbers):  # most rows would hide behind others
+        across, up = _jittered(across, seed=0), _jittered(up, seed=1)
+        remarks.append("rows spread out a little")
     size = 30 if len(numbers) > 50 else 70
     for number in range(len(model.classes_)):
         rows = np.random.default_rng(0).permutation(np.flatnonzero(numbers == number))[:MOST_POINTS]
@@ -122,7 +135,6 @@ def _draw_rows(ax: Axes, model: Classifier, across: Array, up: Array, numbers: A
         )
 
     labels = [_as_text(label) for label in model.classes_[:MOST_IN_LEGEND]]
-    remarks = []
     if np.bincount(numbers).max() > MOST_POINTS:
         remarks.append(f"up to {MOST_POINTS} rows of each")
     if len(labels) < len(dots):
@@ -131,6 +143,12 @@ def _draw_rows(ax: Axes, model: Classifier, across: Array, up: Array, numbers: A
     if len(labels) > 4:  # too tall to sit among the rows
         legend.set_loc("upper left")
         legend.set_bbox_to_anchor((1, 1))
+
+
+def _jittered(values: Array, seed: int) -> Array:
+    distinct = np.unique(values).astype(float)
+    reach = min(0.3 * np.diff(distinct).min(initial=np.inf), 0.045 * np.ptp(distinct))
+    return values + np.random.default_rng(seed).uniform(-reach, reach, len(values))
 
 
 def _leads(model: Classifier, points: Array) -> Array:

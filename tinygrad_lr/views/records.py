@@ -90,9 +90,15 @@ class Step:
         return local if is_factor else None
 
     @property
+    def detour(self) -> str | None:
+        """Why the library put this `where` into the learner's graph, if it did."""
+        note: str | None = getattr(self.output.inputs[0].item, "tags", {}).get("detour")
+        return note
+
+    @property
     def dies(self) -> bool:
         """Whether this edge lets nothing through, whatever reaches it."""
-        if np.any(self.returned):
+        if np.any(self.returned) or self.detour:
             return False
         return bool(np.any(self.upstream) if self.local is None else not np.any(self.local))
 

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from tinygrad_lr.engine.values import Array
+from tinygrad_lr.views.diagnosis.activations import activation_at
 from tinygrad_lr.views.diagnosis.finding import Finding, finding
 from tinygrad_lr.views.diagnosis.saturation import feeds_logarithm
 from tinygrad_lr.views.numbers import number
 from tinygrad_lr.views.records import Node, Records
 
 FEWEST_LAYERS = 3
+FEWEST_PLAIN_PRODUCTS = 8  # fewer, with no activation or matrix, are just a formula
 TOO_MUCH = 1000  # the change in size, over all layers, that counts as a fault
 STEADY = 1.25  # a typical layer must take part, or one odd scale would count too
 MOST_LISTED = 12
-_ACTIVATIONS = ("sigmoid", "tanh", "relu", "softplus")
 _GOOD_START = (
     "Start the weights at a standard deviation of √(2 / inputs) for relu, √(1 / inputs) for tanh."
 )
@@ -42,7 +43,8 @@ class Layer:
 def vanishing_or_exploding(records: Records) -> list[Finding]:
     layers = _layers(records)
     factors = [layer.factor for layer in layers]
-    if len(layers) < FEWEST_LAYERS:
+    is_network = any(layer.activation or layer.output.op == "matmul" for layer in layers)
+    if len(layers) < (FEWEST_LAYERS if is_network else FEWEST_PLAIN_PRODUCTS):
         return []
     total, typical = np.prod(factors), np.median(factors)
     cure = _GOOD_START
@@ -67,16 +69,19 @@ def _layers(records: Records) -> list[Layer]:
     depth: dict[Node, tuple[int, int]] = {}
     for node in records.nodes:
         counted, length = max((depth[step.input] for step in node.leaving), default=(0, 0))
-        depth[node] = counted + (_is_activation(node) or node.op in _WEIGHTS), length + 1
+        depth[node] = counted + bool(activation_at(node) or node.op in _WEIGHTS), length + 1
 
     layers: list[Layer] = []
     node = records.root
     while node.leaving:
         source = max((step.input for step in node.leaving), key=depth.__getitem__)
+        if activation := activation_at(node):
+            source = activation.input
         sizes = _norm(source.gradient), _norm(node.gradient)
         if not all(np.finfo(node.value.dtype).tiny < size < np.inf for size in sizes):
             break
-        if _is_activation(node) and not (node.op == "sigmoid" and feeds_logarithm(node)):
+        is_probability = activation and activation.kind in ("sigmoid", "softmax")
+        if activation and not (is_probability and feeds_logarithm(node)):
             layers.append(Layer(node, activation=sizes[0] / sizes[1]))
         elif node.op in _WEIGHTS and depth[source][0]:  # the first layer's factor is the data's
             if not layers or layers[-1].weights:
@@ -86,13 +91,6 @@ def _layers(records: Records) -> list[Layer]:
             layers[-1].weights *= sizes[0] / sizes[1]
         node = source
     return layers
-
-
-def _is_activation(node: Node) -> bool:
-    is_users_own = len(node.inputs) == 1 and not node.is_built_in
-    return node.op in _ACTIVATIONS or (
-        is_users_own and node.value.shape == node.inputs[0].value.shape
-    )
 
 
 def _norm(array: Array) -> float:

@@ -41,13 +41,19 @@ def _why_flat(step: Step) -> tuple[str, str] | None:
     if step.op == "sign":
         cure = "Train through tg.sigmoid or tg.tanh, or use the perceptron rule (tg.Perceptron)."
         return "sign is flat on both sides of its jump.", cure
-    if not np.any(step.upstream):
+    if not np.any(step.upstream) or _is_satisfied_hinge(step):
         return None
     if step.op == "relu":
         return f"The relu is dead: its input {x} is nowhere above 0.", _REVIVE
-    if step.op in ("clip", "maximum", "minimum") and step.index == 0:
+    is_main_input = step.index == 0 or len(node.leaving) == 1
+    if step.op in ("clip", "maximum", "minimum", "where") and is_main_input:
         cure = "Bring the input into range, or bound it with tg.sigmoid or tg.softplus."
         return f"{step.op} never chooses its input {x}.", cure
+    if step.op in ("softmax", "log_softmax", "cross_entropy") and node.is_built_in:
+        axis = node.item.settings.get("axis", -1)
+        if np.all(np.ones_like(step.input.value).sum(axis=axis) == 1):
+            cure = "Give it one logit per class, or use a sigmoid for yes or no."
+            return "A softmax over a single class is always 1.", cure
     if step.op in ("matmul", "multiply") and step.input.op:
         other = node.inputs[1 - step.index]
         if other.gradient is not None and not np.any(other.value):
@@ -57,6 +63,13 @@ def _why_flat(step: Step) -> tuple[str, str] | None:
         cure = "If the op is not meant to be flat there, check its rule with tg.gradcheck."
         return f"The rule of {step.op} returns 0 at {x}.", cure
     return None
+
+
+def _is_satisfied_hinge(step: Step) -> bool:
+    """max(0, 1 − y·z) is flat where the margin is met, and that is its aim."""
+    margin = step.input
+    is_hinge = step.op in ("relu", "maximum") and margin.op == "subtract"
+    return is_hinge and margin.inputs[0].is_literal and bool(np.all(step.upstream >= 0))
 
 
 def _dead_units(relu: Node) -> list[Finding]:
