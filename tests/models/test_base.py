@@ -17,6 +17,7 @@ from sklearn.preprocessing import StandardScaler
 
 import tinygrad_lr as tg
 from tests.models.tables import noisy_table, penguins, quick_models
+from tinygrad_lr.codegen.jit import Compiled
 
 pytestmark = pytest.mark.filterwarnings("ignore::tinygrad_lr.ConvergenceWarning")
 X, y = noisy_table(rows=40, features=2)
@@ -200,3 +201,13 @@ def test_score_refuses_labels_in_the_other_coding():
     with pytest.raises(ValueError, match="such as -1"):
         model.score([[1], [2]], [-1, 1])
     assert model.score([[1], [2]], [0, 7]) == 0.5
+
+
+@pytest.mark.parametrize("model", [tg.LogisticRegression(epochs=5), tg.MLPClassifier(epochs=5)])
+def test_a_fit_compiles_its_gradient_once(monkeypatch, model):
+    compiled, compile_ = [], Compiled._compile
+    monkeypatch.setattr(
+        Compiled, "_compile", lambda *args: compiled.append(args[0]) or compile_(*args)
+    )
+    model.fit([[1], [2], [3], [4]], [0, 1, 0, 1])
+    assert len(compiled) == len(set(compiled)) >= 1

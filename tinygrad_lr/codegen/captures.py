@@ -116,7 +116,7 @@ class Captures:
             self._visit_object(name, item)
 
     def _visit_function(self, function: FunctionType) -> None:
-        code, home = function.__code__, str(function.__globals__.get("__name__"))
+        code, home = function.__code__, _home(function)
         nested, trusted = _with_inner_code(code), _is_trusted(home)
         names = {name for part in nested for name in part.co_names}
         if not trusted or home.startswith("tinygrad_lr.models"):
@@ -152,8 +152,8 @@ class Captures:
         if not isinstance(item, type):
             readers.update(_readers(getattr(item, "__dict__", {})))
         for key in [key for key in readers if key.startswith("__")]:  # called without being named
-            is_due = isinstance(item, type) or key not in _CONSTRUCTORS
-            if is_due and isinstance(readers[key](), FunctionType):
+            is_due, method = isinstance(item, type) or key not in _CONSTRUCTORS, readers[key]()
+            if is_due and isinstance(method, FunctionType) and not _is_trusted(_home(method)):
                 self._watch(key, readers.pop(key))
         self._owners.append((item, readers))
 
@@ -169,6 +169,10 @@ class Captures:
 def _is_trusted(module: str) -> bool:
     """Libraries whose globals do not change while a program runs."""
     return module.split(".")[0] in _TRUSTED
+
+
+def _home(function: FunctionType) -> str:
+    return str(function.__globals__.get("__name__"))
 
 
 def _contents(cell: Any) -> Any:
