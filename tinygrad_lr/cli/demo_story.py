@@ -97,8 +97,6 @@ def _plot(model: LogisticRegression, table: pd.DataFrame, species: Array, path: 
     plot_decision_boundary(model, table, species, left).set(
         title="The boundary, where p = 0.5", xlabel="flipper length (mm)", ylabel="body mass (g)"
     )
-    if legend := left.get_legend():
-        legend.set_loc("lower right")  # clear of the boundary
     plot_loss_curve(model, right).set(title="Gradient descent through the sigmoid")
     save_figure(figure, path)
 

@@ -123,16 +123,16 @@ def _draw_line(ax: Axes, model: Classifier, feature: Array, numbers: Array) -> A
 
 def _draw_rows(ax: Axes, model: Classifier, across: Array, up: Array, numbers: Array) -> None:
     dots, remarks = [], []
-    if 2 * len(np.unique(across + 1j * up)) < len(numbers):  # most rows would hide behind others
+    is_crowded = 2 * len(np.unique(across + 1j * up)) < len(numbers)  # most rows would be hidden
+    if is_crowded:
         across, up = _jittered(across, seed=0), _jittered(up, seed=1)
         remarks.append("rows spread out a little")
     size = 30 if len(numbers) > 50 else 70
     for number in range(len(model.classes_)):
         rows = np.random.default_rng(0).permutation(np.flatnonzero(numbers == number))[:MOST_POINTS]
         style: dict[str, Any] = {"color": _colour(number), "marker": MARKERS[number % len(MARKERS)]}
-        dots.append(
-            ax.scatter(across[rows], up[rows], size, edgecolors="white", lw=0.4, zorder=3, **style)
-        )
+        style["zorder"] = 4 - np.mean(numbers == number) * is_crowded  # then rarer classes on top
+        dots.append(ax.scatter(across[rows], up[rows], size, edgecolors="white", lw=0.4, **style))
 
     labels = [_as_text(label) for label in model.classes_[:MOST_IN_LEGEND]]
     if np.bincount(numbers).max() > MOST_POINTS:
@@ -140,7 +140,7 @@ def _draw_rows(ax: Axes, model: Classifier, across: Array, up: Array, numbers: A
     if len(labels) < len(dots):
         remarks.append(f"{len(labels)} of {len(dots)} classes")
     legend = ax.legend(dots[: len(labels)], labels, title="\n".join(remarks) or None, loc="best")
-    if len(labels) > 4:  # too tall to sit among the rows
+    if len(labels) > 4 or is_crowded:  # too large to sit among the rows
         legend.set_loc("upper left")
         legend.set_bbox_to_anchor((1, 1))
 
