@@ -25,6 +25,8 @@ def binary_cross_entropy_with_logits(z: Any, y: Any, reduction: Reduction = "mea
     """Cross-entropy of p = σ(z) against labels y from 0 to 1. Its gradient in z is p − y."""
     z, y = _pair("binary_cross_entropy_with_logits", z, y)
     require_0_to_1(_value(y), "labels")
+    if reduction == "mean" and z.size > 1:
+        return ops.mean_bce_with_logits(z, y)
     return _reduce(ops.bce_with_logits(z, y), reduction)
 
 
@@ -38,7 +40,7 @@ def binary_cross_entropy(p: Any, y: Any, reduction: Reduction = "mean") -> Opera
     z = p.tags.get("logit") if isinstance(p, Tensor) else None
     if z is not None and hasattr(z.value, "record_call"):
         # `jit` is tracing, and its code must suit any z. Nobody can ask it for dL/dp.
-        return _reduce(ops.bce_with_logits(z, y), reduction)
+        return binary_cross_entropy_with_logits(z, y, reduction)
     if z is not None and np.array_equal(ops.sigmoid(z.value), p.value, equal_nan=True):
         return _reduce(_cross_entropy_after_sigmoid(p, z, y), reduction)
     require_0_to_1(_value(p), "probabilities")  # p is no sigmoid's output, or was edited since

@@ -141,7 +141,7 @@ def test_a_large_graph_pans_zooms_and_follows_the_step(show):
 
 def test_a_phone_in_the_dark(show):
     page = show(network()[1](), viewport={"width": 360, "height": 700}, color_scheme="dark")
-    for _ in range(18):
+    for _ in range(17):
         page.click("#next")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
     background = "getComputedStyle(document.body).backgroundColor"

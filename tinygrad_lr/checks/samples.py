@@ -76,6 +76,8 @@ def samples(op: Op, seed: int = 0) -> list[Sample]:
             return pairs(fraction, fraction)
         case "bce_with_logits" | "residual":
             return pairs(real, fraction)
+        case "mean_bce_with_logits":
+            return [call(real(2, 3), fraction(*shape)) for shape in [(2, 3), ()]]
         case "cross_entropy" | "softmax_residual":
             is_label = np.eye(3, dtype=bool)
             return [call(real(3), is_label[1]), call(real(2, 3), is_label[[2, 0]])]

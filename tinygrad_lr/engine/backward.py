@@ -81,12 +81,14 @@ def starting_gradient(root: Tensor, gradient: Any = None) -> Array:
     """The gradient that a backward pass starts from: d root / d root = 1, unless one is given."""
     require_graph(root)
     if gradient is None:
+        if not root._value.shape:
+            return root._value.dtype.type(1)
         if root.size != 1:
             raise ValueError(
                 f"backward() starts from a scalar, but this tensor has shape {root.shape}. "
                 "Reduce it with .sum() or .mean(), or pass a gradient of that shape"
             )
-        return np.ones(root.shape, root.dtype) if root.shape else root.dtype.type(1)
+        return np.ones(root.shape, root.dtype)
     return root._own_copy(gradient, "gradient")
 
 

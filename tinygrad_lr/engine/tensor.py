@@ -104,7 +104,7 @@ class Tensor(Operators):
     def adopt(self, new: Array) -> None:
         """`self.data = new` without the copy, for an array that nothing else holds."""
         if self._data is None and self.op is None:
-            self._value = frozen(new.astype(self._value.dtype, copy=False))
+            self._value = frozen(new if new.dtype == self._value.dtype else new.astype(self.dtype))
         else:
             self.data[...] = new
 

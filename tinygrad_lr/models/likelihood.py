@@ -23,7 +23,7 @@ def as_targets(y: Array, outputs: int) -> Array:
 def mean_cross_entropy(z: Operand, targets: Array) -> Operand:
     """The mean of −ln(the probability given to the right class). z is (rows, outputs)."""
     if z.shape[1] == 1:
-        return ops.mean(ops.bce_with_logits(z, targets))
+        return ops.mean_bce_with_logits(z, targets)
     return -ops.sum(ops.log_softmax(z) * targets) / z.shape[0]
 
 

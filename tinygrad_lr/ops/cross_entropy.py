@@ -6,6 +6,7 @@ where a model is confident. `losses.py` holds the functions that users call.
 
 import numpy as np
 
+from tinygrad_lr.engine.backward import sum_to_shape
 from tinygrad_lr.engine.op import Op
 from tinygrad_lr.engine.values import Array, Operand, pure_numpy
 from tinygrad_lr.ops.activations import sigmoid
@@ -41,6 +42,14 @@ bce_with_logits = Op(
     lambda g, out, z, y: -g * z,
 )
 """L from the logit z. The chain rule collapses to dL/dz = p − y."""
+
+mean_bce_with_logits = Op(
+    "mean_bce_with_logits",
+    lambda z, y: logistic_loss(z, y).sum() / z.size,
+    lambda g, out, z, y: g / z.size * residual(z, y),
+    lambda g, out, z, y: sum_to_shape(-g / z.size * z, y.shape),
+)
+"""The mean over n rows, as most training steps want it, in one node: dL/dz = (p − y) / n."""
 
 
 @pure_numpy

@@ -21,7 +21,7 @@ LONGEST_NAME = 80
 MOST_VARIABLES = 1000  # that are searched for tensors in lists and dicts
 # Inputs that these ops copy or compute, so that no variable of the learner's holds them.
 _ROLES = {
-    **dict.fromkeys(["bce", "bce_with_logits"], (1, "y")),
+    **dict.fromkeys(["bce", "bce_with_logits", "mean_bce_with_logits"], (1, "y")),
     "cross_entropy": (1, "one_hot(labels)"),
     "where": (0, "condition"),
 }
