@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import charset_normalizer
+import numpy as np
 import pandas as pd
 
 from tinygrad_lr.data.numerals import MARKS, TWO_READINGS, is_number
@@ -160,7 +161,7 @@ def _read_text(text: str, separator: str) -> tuple[pd.DataFrame, list[int]]:
         skip_blank_lines=False,
         skipinitialspace=True,
     )
-    return cells.apply(lambda column: column.str.strip()), widths
+    return pd.DataFrame(np.frompyfunc(str.strip, 1, 1)(cells.to_numpy()), dtype=object), widths
 
 
 def _read_workbook(data: bytes, names: Sequence[str], sheet: str | None) -> pd.DataFrame:

@@ -89,7 +89,7 @@ class DecimalMark(NamedTuple):
 def read_numbers(cells: pd.Series[str], decimal: DecimalMark) -> pd.DataFrame:
     """Each cell's `value` (NaN where it is no finite number) and `unit`. 12% is 0.12."""
     # Nearly all cells are bare digits round one mark, and are converted in bulk.
-    bare = cells.str.fullmatch(_BARE).to_numpy(bool)
+    bare = np.fromiter(map(_BARE.fullmatch, cells.tolist()), bool, len(cells))
     codes, texts = pd.factorize(cells[~bare])
     others = {text: parse(text) for text in texts}
     lines = "\n".join(cells[bare].tolist())
