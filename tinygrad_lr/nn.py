@@ -63,7 +63,7 @@ class Module:
             leaf.data = values[path]
 
     def _leaves(self) -> dict[str, Tensor]:
-        tensors = dict(_tensors(self, "", set()))
+        tensors = tensors_in(self)
         own = set(tensors.values())
         for path, tensor in tensors.items():
             if (source := _only_source(tensor)) is not None and source not in own:
@@ -83,6 +83,11 @@ class Module:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"
+
+
+def tensors_in(module: Module) -> dict[str, Tensor]:
+    """Every Tensor that a module holds, leaf or not, by its path."""
+    return dict(_tensors(module, "", set()))
 
 
 def _tensors(item: Any, path: str, seen: set[int]) -> Iterator[tuple[str, Tensor]]:

@@ -140,3 +140,12 @@ def test_misuse_is_explained(tmp_path):
     with pytest.raises(TypeError, match="Tensor"):
         tg.draw(1.5)
     assert "nothing requires a gradient" in tg.draw(tg.Tensor(1) + 1).source
+
+
+def test_a_module_that_keeps_its_output_can_be_drawn():
+    class Keeping(tg.nn.Module):
+        def forward(self, x):
+            self.kept = x.tanh() * np.ones(2)
+            return self.kept
+
+    assert "Keeping()" in texts(Keeping()(leaf([1, 2])).sum())

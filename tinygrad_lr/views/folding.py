@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from tinygrad_lr.nn import ModuleCall
+from tinygrad_lr.nn import ModuleCall, tensors_in
 from tinygrad_lr.views.records import Node
 
 
@@ -49,8 +49,8 @@ def module_calls(nodes: list[Node], shown: list[Node]) -> dict[Node, list[Module
             calls[node] = open_calls
     for node in shown:
         if not node.inputs:  # a parameter goes with the module that owns it
-            around = calls.get(node.users[0], []) if node.users else []
-            owns = [any(p is node.item for p in call.module.parameters()) for call in around]
+            around = calls[node.users[0]] if node.users and node.is_parameter else []
+            owns = [node.item in set(tensors_in(call.module).values()) for call in around]
             calls[node] = around[: len(owns) - owns[::-1].index(True)] if any(owns) else []
     return calls
 
