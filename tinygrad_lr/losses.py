@@ -6,7 +6,8 @@ import numpy as np
 
 from tinygrad_lr import ops
 from tinygrad_lr.engine.tensor import Tensor
-from tinygrad_lr.engine.values import Array, Operand, as_floats, pure_numpy
+from tinygrad_lr.engine.values import Array, Operand, as_floats
+from tinygrad_lr.ops.pure_numpy import pure_numpy
 
 Reduction = Literal["mean", "sum", "none"]
 _DETOUR = (  # what `explain` says about it

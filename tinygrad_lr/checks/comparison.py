@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tinygrad_lr.checks.differences import Change, Slopes, Verdict, at_a_glance, measure
-from tinygrad_lr.engine.backward import broadcast_axes
+from tinygrad_lr.engine.backward import broadcasts, sum_to_shape
 from tinygrad_lr.engine.op import Op
 from tinygrad_lr.engine.values import Array, as_floats, frozen
 
@@ -73,15 +73,9 @@ class Call:
         if gradient.shape == shape:
             return gradient
         if gradient.shape == out.shape and broadcasts(shape, out.shape):
-            return gradient.sum(axis=broadcast_axes(shape, out.shape)).reshape(shape)
+            return sum_to_shape(gradient, shape)
         message = f"returns shape {gradient.shape} for an input of shape {shape}"
         raise BrokenRuleError(message, gradient.shape)
-
-
-def broadcasts(shape: tuple[int, ...], larger: tuple[int, ...]) -> bool:
-    """Whether NumPy would repeat an array of `shape` to fill `larger`."""
-    sizes = zip(reversed(shape), reversed(larger), strict=False)
-    return shape != larger and len(shape) <= len(larger) and all(n in (1, m) for n, m in sizes)
 
 
 class Mismatch(NamedTuple):

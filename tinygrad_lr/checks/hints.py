@@ -11,12 +11,11 @@ from tinygrad_lr.checks.comparison import (
     Call,
     Comparison,
     Mismatch,
-    broadcasts,
     signed_noise,
 )
 from tinygrad_lr.checks.differences import Verdict
 from tinygrad_lr.checks.evidence import MOVES, NEAR, move
-from tinygrad_lr.engine.backward import sum_to_shape
+from tinygrad_lr.engine.backward import broadcasts, sum_to_shape
 from tinygrad_lr.engine.values import Array
 
 Repair = tuple[str, Callable[..., Array]]

@@ -10,7 +10,9 @@ import numpy as np
 
 from tinygrad_lr import ops
 from tinygrad_lr.checks.rules import variables_of
+from tinygrad_lr.engine.backward import graph_behind
 from tinygrad_lr.engine.tensor import Tensor, serial_numbers
+from tinygrad_lr.engine.trees import spelled_shape
 from tinygrad_lr.engine.values import Array, frozen
 from tinygrad_lr.nn import Module
 
@@ -26,18 +28,6 @@ class Program:
     point: list[Array]
     notes: tuple[str, ...] = ()
     is_gradient: bool = False  # of another program, whose graph has passed the check
-
-
-def graph_behind(out: Tensor, oldest: int = 0) -> list[Tensor]:
-    """The tensors that a gradient from `out` reaches, oldest first. It stops at any older one."""
-    found, waiting = {out} if out.requires_grad else set(), [out]
-    while waiting:
-        node = waiting.pop()
-        if node.serial >= oldest:
-            sources = {node.inputs[i] for i in variables_of(node)} - found
-            found |= sources
-            waiting += sources
-    return sorted(found, key=lambda tensor: tensor.serial)
 
 
 def nodes_behind(out: Tensor) -> list[Tensor]:
@@ -56,19 +46,11 @@ def as_one_tensor(output: Any) -> Tensor:
 
 def named_leaves(tree: Any, name: str) -> dict[str, Any]:
     """The arrays and other values in nested containers, each with its path."""
-    if not isinstance(tree, dict | list | tuple) or _is_table(tree):
+    if not isinstance(tree, dict | list | tuple) or spelled_shape(tree, (list, tuple)):
         return {name: tree}
     branches = tree.items() if isinstance(tree, dict) else enumerate(tree)
     named = [named_leaves(branch, f"{name}[{key!r}]") for key, branch in branches]
     return {path: leaf for leaves in named for path, leaf in leaves.items()}
-
-
-def _is_table(tree: Any) -> bool:
-    """Whether these are nested lists of plain numbers, which make one array."""
-    if type(tree) not in (list, tuple) or not tree:
-        return False
-    rows = all(map(_is_table, tree)) and len({np.shape(row) for row in tree}) == 1
-    return rows or all(isinstance(x, Real) for x in tree)
 
 
 class Arguments:

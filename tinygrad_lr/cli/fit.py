@@ -98,6 +98,7 @@ def _names(typed: list[str]) -> list[str]:
 
 
 def _layer_sizes(typed: str) -> tuple[int, ...]:
-    if not all(size.strip().isdecimal() for size in _names([typed])):
+    sizes = _names([typed])
+    if not all(size.strip().isdecimal() for size in sizes):
         raise ValueError(f"--hidden must be layer sizes such as 16,16, not {typed!r}")
-    return tuple(map(int, _names([typed])))
+    return tuple(map(int, sizes))

@@ -72,6 +72,18 @@ def backpropagate(
     return gradients
 
 
+def graph_behind(out: Tensor, oldest: int = 0) -> list[Tensor]:
+    """The tensors that a gradient from `out` reaches, oldest first. It stops at any older one."""
+    found, waiting = {out} if out.requires_grad else set(), [out]
+    while waiting:
+        node = waiting.pop()
+        if node.serial >= oldest:
+            sources = {x for x in node.inputs if getattr(x, "requires_grad", False)} - found
+            found |= sources
+            waiting += sources
+    return sorted(found, key=lambda tensor: tensor.serial)
+
+
 def require_graph(root: Tensor) -> None:
     if not root.requires_grad:
         raise RuntimeError(f"nothing behind this tensor requires a gradient. {HOW_TO_RECORD}")
@@ -98,7 +110,7 @@ def _fit(gradient: Operand, source: Tensor, node: Tensor) -> Operand:
         gradient = as_floats(gradient)
     value = source._value
     if gradient.shape != value.shape:
-        if gradient.shape != node._value.shape or not _broadcasts(value.shape, gradient.shape):
+        if gradient.shape != node._value.shape or not broadcasts(value.shape, gradient.shape):
             raise ValueError(
                 f"{node.op and node.op.name} returned a gradient of shape {gradient.shape} "
                 f"for an input of shape {value.shape}"
@@ -108,9 +120,10 @@ def _fit(gradient: Operand, source: Tensor, node: Tensor) -> Operand:
 
 
 @lru_cache
-def _broadcasts(shape: Shape, larger: Shape) -> bool:
-    extra = len(larger) - len(shape)
-    return extra >= 0 and all(n in (1, m) for n, m in zip(shape, larger[extra:], strict=True))
+def broadcasts(shape: Shape, larger: Shape) -> bool:
+    """Whether NumPy would repeat an array of `shape` to fill `larger`."""
+    sizes = zip(reversed(shape), reversed(larger), strict=False)
+    return shape != larger and len(shape) <= len(larger) and all(n in (1, m) for n, m in sizes)
 
 
 @lru_cache

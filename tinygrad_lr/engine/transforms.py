@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad_lr.engine.backward import backpropagate
+from tinygrad_lr.engine.backward import backpropagate, graph_behind
 from tinygrad_lr.engine.recording import mode, set_mode
 from tinygrad_lr.engine.tensor import Tensor, serial_numbers
 from tinygrad_lr.engine.trees import leaves, map_leaves
@@ -116,13 +116,8 @@ class _Run:
 
 def _uses_older_graph(outputs: list[Any], start: int) -> bool:
     """Whether a parameter from before serial `start`, such as a model's, is behind the outputs."""
-    seen: set[Tensor] = set()
-    while outputs:
-        x = outputs.pop()
-        if getattr(x, "requires_grad", False) and x not in seen:
-            seen.add(x)
-            outputs += x.inputs if x.serial > start else ()
-    return any(x.serial < start for x in seen)
+    graphs = (graph_behind(out, start) for out in outputs if isinstance(out, Tensor))
+    return any(x.serial < start for graph in graphs for x in graph)
 
 
 def _same(x: Any) -> Any:

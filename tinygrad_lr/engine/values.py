@@ -1,8 +1,6 @@
 """The NumPy values inside a graph. They are read-only, so backward sees what forward saw."""
 
-from collections.abc import Callable
-from functools import wraps
-from typing import Any, ParamSpec
+from typing import Any
 
 import numpy as np
 from numpy import ndarray  # spares the hot path a lookup in np
@@ -12,7 +10,6 @@ Array = Any
 # What a rule computes with: an Array, a Python number or, for higher derivatives, a Tensor.
 Operand = Any
 Shape = tuple[int, ...]
-P = ParamSpec("P")
 
 
 def as_numbers(data: Any) -> Array:
@@ -44,16 +41,3 @@ def frozen(value: Array) -> Array:
         value = value.view()
         value.setflags(False)  # write=False
     return value
-
-
-def pure_numpy(function: Callable[P, Array]) -> Callable[P, Array]:
-    """Mark a function that needs only NumPy. `jit` copies it whole, so it may branch on values."""
-
-    @wraps(function)
-    def call(*args: P.args, **kwargs: P.kwargs) -> Array:
-        for argument in args:
-            if hasattr(argument, "record_call"):
-                return argument.record_call(function, args, kwargs)
-        return function(*args, **kwargs)
-
-    return call

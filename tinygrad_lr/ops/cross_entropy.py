@@ -8,9 +8,10 @@ import numpy as np
 
 from tinygrad_lr.engine.backward import sum_to_shape
 from tinygrad_lr.engine.op import Op
-from tinygrad_lr.engine.values import Array, Operand, pure_numpy
+from tinygrad_lr.engine.values import Array, Operand
 from tinygrad_lr.ops.activations import sigmoid
 from tinygrad_lr.ops.normalising import log_probabilities, softmax, softmax_rule
+from tinygrad_lr.ops.pure_numpy import pure_numpy
 
 
 @pure_numpy

@@ -3,7 +3,8 @@
 import numpy as np
 
 from tinygrad_lr.engine.op import Op
-from tinygrad_lr.engine.values import Array, Operand, pure_numpy
+from tinygrad_lr.engine.values import Array, Operand
+from tinygrad_lr.ops.pure_numpy import pure_numpy
 from tinygrad_lr.ops.reductions import Axis, restore_axes
 
 

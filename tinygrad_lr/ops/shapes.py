@@ -8,7 +8,8 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from tinygrad_lr.engine.op import Op
 from tinygrad_lr.engine.tensor import Tensor
-from tinygrad_lr.engine.values import Array, Operand, Shape, pure_numpy
+from tinygrad_lr.engine.values import Array, Operand, Shape
+from tinygrad_lr.ops.pure_numpy import pure_numpy
 
 
 class Rearrangement(Op):
