@@ -36,7 +36,7 @@ def tell(out: Path) -> None:
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         _try_sign(table, is_gentoo)  # it fails on purpose, and says so itself
         early = LogisticRegression(epochs=EARLY).fit(table, is_gentoo)
-    species = np.where(is_gentoo, "Gentoo", "Adelie or Chinstrap")
+    species = np.where(is_gentoo, "Gentoo", "Adelie, Chinstrap")
     model = _train_sigmoid(table, species)
     loss = _check_gradient(early, table, is_gentoo)
 

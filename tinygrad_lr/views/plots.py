@@ -127,19 +127,21 @@ def _draw_rows(ax: Axes, model: Classifier, across: Array, up: Array, numbers: A
     if is_crowded:
         across, up = _jittered(across, seed=0), _jittered(up, seed=1)
         remarks.append("rows spread out a little")
-    size = 30 if len(numbers) > 50 else 70
+    size = 5 if is_crowded else 30 if len(numbers) > 50 else 70
     for number in range(len(model.classes_)):
         rows = np.random.default_rng(0).permutation(np.flatnonzero(numbers == number))[:MOST_POINTS]
         style: dict[str, Any] = {"color": _colour(number), "marker": MARKERS[number % len(MARKERS)]}
-        style["zorder"] = 4 - np.mean(numbers == number) * is_crowded  # then rarer classes on top
-        dots.append(ax.scatter(across[rows], up[rows], size, edgecolors="white", lw=0.4, **style))
+        style |= {"edgecolors": "white", "lw": 0 if is_crowded else 0.4, "zorder": 3}
+        dots.append(ax.scatter(across[rows], up[rows], size, **style))
 
     labels = [_as_text(label) for label in model.classes_[:MOST_IN_LEGEND]]
     if np.bincount(numbers).max() > MOST_POINTS:
         remarks.append(f"up to {MOST_POINTS} rows of each")
     if len(labels) < len(dots):
         remarks.append(f"{len(labels)} of {len(dots)} classes")
-    legend = ax.legend(dots[: len(labels)], labels, title="\n".join(remarks) or None, loc="best")
+    title = "\n".join(remarks) or None
+    look: dict[str, Any] = {"handlelength": 0.7, "markerscale": 2.5 if is_crowded else 1}
+    legend = ax.legend(dots[: len(labels)], labels, title=title, loc="best", **look)
     if len(labels) > 4 or is_crowded:  # too large to sit among the rows
         legend.set_loc("upper left")
         legend.set_bbox_to_anchor((1, 1))
