@@ -17,6 +17,8 @@ lint: .venv/has-lint
 	$(BIN)/lint-imports
 
 bench: .venv/has-bench
+	$(BIN)/python benchmarks/whole_script.py
+	$(BIN)/python benchmarks/logistic_fit.py
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/scaling.py
 

@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 FEATURES = 20
-MOST_GROWTH = 12
+MAX_GROWTH = 12
 BLOCK = 10_000  # rows made at a time: a child's peak memory starts from that of this process
 
 
@@ -56,8 +56,8 @@ def main(rows=100_000):
     print(f"{'rows':>10} {'seconds':>10} {'CPU seconds':>12} {'peak MB':>10}")
     for label, costs in ((f"{rows:,}", small), (f"{10 * rows:,}", large), ("ratio", large / small)):
         print("{:>10} {:10.1f} {:12.1f} {:10.1f}".format(label, *costs))
-    if (large / small).max() > MOST_GROWTH:
-        sys.exit(f"Ten times the rows cost more than {MOST_GROWTH} times as much.")
+    if (large / small).max() > MAX_GROWTH:
+        sys.exit(f"Ten times the rows cost more than {MAX_GROWTH} times as much.")
 
 
 if __name__ == "__main__":

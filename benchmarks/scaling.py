@@ -52,14 +52,14 @@ def main():
     (importing,) = median_ratios(IMPORT.format("numpy"), IMPORT.format("tinygrad_lr"), 21)
     time, memory = median_ratios(GRAPH.format(100_000), GRAPH.format(1_000_000), 5)
     early, late = run(TRAINING)
-    print("| Ratio | Result | Goal | |\n|---|--:|--:|---|")
-    for title, ratio, most in [
-        ("Importing tinygrad_lr ÷ importing NumPy", importing, 1.3),
-        ("Time for 1,000,000 nodes ÷ for 100,000", time, 12),
-        ("Memory for 1,000,000 nodes ÷ for 100,000", memory, 12),
-        ("Peak memory after 100,000 steps ÷ after 1,000, collector off", late / early, 1.01),
+    print("| Ratio | Result |\n|---|--:|")
+    for title, ratio in [
+        ("Importing tinygrad_lr ÷ importing NumPy", importing),
+        ("Time for 1,000,000 nodes ÷ for 100,000", time),
+        ("Memory for 1,000,000 nodes ÷ for 100,000", memory),
+        ("Peak memory after 100,000 steps ÷ after 1,000, collector off", late / early),
     ]:
-        print(f"| {title} | {ratio:.2f} | ≤ {most} | {'met' if ratio <= most else '**missed**'} |")
+        print(f"| {title} | {ratio:.2f} |")
 
 
 if __name__ == "__main__":

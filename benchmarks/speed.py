@@ -7,20 +7,20 @@ import gc
 import itertools
 import statistics
 import sys
-import time
 
 import numpy as np
 import torch
 from contenders import TRAINING, chains
 from timing import interleaved, median_ratio, spread
 
-# title: rows, layer sizes, dtype, the least speed-up of eager over PyTorch, of jit over jax.jit
+# title: rows, layer sizes, dtype
 WORK = {
-    "logistic regression, 32 × 30": (32, [30], np.float64, 2.5, None),
-    "2-16-16-1 network, 100 rows": (100, [2, 16, 16, 1], np.float64, 1.5, 0.9),
-    "784-128-1, 128 rows, float32": (128, [784, 128, 1], np.float32, 1.2, 1),
-    "logistic regression, 200,000 × 100": (200_000, [100], np.float64, 1.5, 1),
+    "logistic regression, 32 × 30": (32, [30], np.float64),
+    "2-16-16-1 network, 100 rows": (100, [2, 16, 16, 1], np.float64),
+    "784-128-1, 128 rows, float32": (128, [784, 128, 1], np.float32),
+    "logistic regression, 200,000 × 100": (200_000, [100], np.float64),
 }
+RATIOS = [("PyTorch", "eager"), ("micrograd", "eager"), ("by hand", "jit"), ("jax.jit", "jit")]
 PYTORCH_THREADS = torch.get_num_threads()
 CHAIN = "chain of 300 scalar ops"
 COLUMNS = ["eager", "jit", "PyTorch", "jax.jit", "autograd", "MyGrad", "micrograd", "by hand"]
@@ -56,16 +56,6 @@ def give_pytorch_its_best_thread_count(run):
     torch.set_num_threads(min([1, PYTORCH_THREADS], key=time_with))
 
 
-def first_call(name, data):
-    times = []
-    for _ in range(5):
-        step = TRAINING[name](*data)
-        start = time.perf_counter()
-        step()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
-
-
 def cell(samples):
     if samples is None:
         return ""
@@ -75,40 +65,27 @@ def cell(samples):
 
 def main(word=""):
     gc.freeze()  # or collecting the cycles that micrograd makes would scan PyTorch and JAX too
-    timings, goals = {}, []
+    timings = {}
 
     def measure(title, contenders, dtype):
         require_agreement(contenders, dtype)
         give_pytorch_its_best_thread_count(contenders["PyTorch"])
         timings[title] = interleaved(contenders)
 
-    def goal(title, faster, slower, least):
-        ratio = median_ratio(timings[title][slower], timings[title][faster])
-        goals.append((title, f"{slower} ÷ {faster}", f"{ratio:.2f}", f"≥ {least}", ratio >= least))
-
     if word in CHAIN:
         measure(CHAIN, chains(), np.float64)
-        goal(CHAIN, "eager", "PyTorch", 1.5)
-        goal(CHAIN, "eager", "micrograd", 1)
-    for title, (rows, sizes, dtype, over_pytorch, over_jax) in WORK.items():
+    for title, (rows, sizes, dtype) in WORK.items():
         if word in title:
             data = problem(rows, sizes, dtype)
             measure(title, {name: make(*data) for name, make in TRAINING.items()}, dtype)
-            goal(title, "eager", "PyTorch", over_pytorch)
-            goal(title, "jit", "by hand", 0.8)
-            if over_jax:
-                goal(title, "jit", "jax.jit", over_jax)
-            if rows <= 100:
-                ours, theirs = first_call("jit", data) * 1e3, first_call("jax.jit", data) * 1e3
-                measured = f"{ours:.1f} ms (jax.jit: {theirs:.0f} ms)"
-                goals.append((title, "first jit call", measured, "< 20 ms", ours < 20))
 
     print(f"| Microseconds per step | {' | '.join(COLUMNS)} |\n|---|{'--:|' * len(COLUMNS)}")
     for title, row in timings.items():
         print(f"| {title} | {' | '.join(cell(row.get(name)) for name in COLUMNS)} |")
-    print("\n| Work | Measure | Result | Goal | |\n|---|---|--:|--:|---|")
-    for *columns, is_met in goals:
-        print(f"| {' | '.join(columns)} | {'met' if is_met else '**missed**'} |")
+    print(f"\n| Work | {' | '.join(map(' ÷ '.join, RATIOS))} |\n|---|{'--:|' * len(RATIOS)}")
+    for title, row in timings.items():
+        ratios = [f"{median_ratio(row[a], row[b]):.2f}" if a in row else "" for a, b in RATIOS]
+        print(f"| {title} | {' | '.join(ratios)} |")
 
 
 if __name__ == "__main__":

@@ -76,7 +76,7 @@ def test_saturation_is_handled_through_reshaping_and_without_a_graph():
 
 def test_an_edited_probability_is_taken_as_it_stands():
     p = tg.Tensor(40.0, requires_grad=True).sigmoid()
-    p.data[...] = 0.5
+    p.data = 0.5
     assert tg.binary_cross_entropy(p, 0).item() == pytest.approx(math.log(2))
 
 
@@ -143,3 +143,16 @@ def test_saturation_is_handled_through_joining():
 def test_one_hot_labels_are_told_what_to_do():
     with pytest.raises(ValueError, match="argmax"):
         tg.cross_entropy(np.zeros((2, 2)), np.eye(2))
+
+
+@pytest.mark.parametrize("z", [-36, -15, -1e-3, 2, 15, 30, 36])
+@pytest.mark.parametrize("y", [0, 0.25, 1])
+def test_short_of_saturation_the_gradient_passes_through_p_with_every_digit(z, y):
+    logit = tg.Tensor(z, requires_grad=True)
+    p = logit.sigmoid()
+    loss = tg.binary_cross_entropy(p, y)
+    loss.backward()
+    with mpmath.workdps(60):
+        s = 1 / (1 + mpmath.exp(-z))
+        expected = [-y * mpmath.log(s) - (1 - y) * mpmath.log(1 - s), (s - y) / s / (1 - s), s - y]
+    assert_allclose([loss.item(), p.grad, logit.grad], np.array(expected, float), rtol=1e-14)

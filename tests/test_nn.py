@@ -74,3 +74,27 @@ def test_a_module_may_keep_what_it_computed():
     layer = nn.Linear(2, 1, bias=False)
     layer.own, layer.other = layer(X).tanh(), network(0)(X)
     assert [name for name, _ in layer.named_parameters()] == ["weight"]
+
+
+def test_a_frozen_layer_can_be_thawed_through_parameters():
+    model = network(0)
+    for p in model[0].parameters():
+        p.requires_grad = False
+    for frozen in (model, copy.deepcopy(model)):
+        for p in frozen.parameters():
+            p.requires_grad = True
+        frozen(X).sum().backward()
+        assert frozen[0].weight.grad.any()
+
+
+def test_a_layer_that_hides_a_parameter_is_refused():
+    class Dense:
+        def __init__(self):
+            self.parts = [nn.Linear(2, 1)]
+
+        def __call__(self, x):
+            return self.parts[0](x)
+
+    with pytest.raises(TypeError, match=r"Make Dense a subclass of tg\.nn\.Module"):
+        nn.Sequential(Dense())
+    assert nn.Sequential(tg.relu, tg.softmax, np.tanh, lambda x: 2 * x)(X).shape == X.shape

@@ -1,3 +1,7 @@
+import pickle
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -85,3 +89,24 @@ def test_a_loss_from_before_the_last_step_is_refused():
     w.grad = w.grad / 2  # a gradient set by hand is the user's own business
     optimiser.step()
     assert w.item() == 0.25
+
+
+def test_training_resumes_from_a_pickle_in_a_new_process(tmp_path):
+    def steps(w, optimiser, count):
+        for _ in range(count):
+            optimiser.step()
+            optimiser.zero_grad()
+            (w**2).sum().backward()
+
+    w = tg.Tensor([1, -2], requires_grad=True)
+    optimiser = tg.optim.Adam([w], lr=0.1)
+    (w**2).sum().backward()
+    steps(w, optimiser, 50)
+    (tmp_path / "saved").write_bytes(pickle.dumps((w, optimiser)))
+    script = (
+        "import pickle; w, optimiser = pickle.load(open('saved', 'rb')); optimiser.step();"
+        "optimiser.zero_grad(); (w**2).sum().backward(); optimiser.step(); print(w.data.tolist())"
+    )
+    resumed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    steps(w, optimiser, 2)
+    assert resumed.strip() == str(w.data.tolist())

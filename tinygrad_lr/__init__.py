@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from tinygrad_lr import ops  # isort: skip  # first: see the link in engine/operators.py
+from tinygrad_lr import ops  # isort: skip  # first: see the note in engine/methods.py
 from tinygrad_lr import nn, optim
 from tinygrad_lr.engine.op import Op
 from tinygrad_lr.engine.recording import no_grad
@@ -45,7 +45,7 @@ if TYPE_CHECKING:
     from tinygrad_lr.codegen.jit import jit
     from tinygrad_lr.data.model_file import load, save
     from tinygrad_lr.data.penguins import load_penguins
-    from tinygrad_lr.models.base import ConvergenceWarning
+    from tinygrad_lr.models.classifier import ConvergenceWarning
     from tinygrad_lr.models.logistic import LogisticRegression
     from tinygrad_lr.models.mlp import MLPClassifier
     from tinygrad_lr.models.perceptron import Perceptron
@@ -120,7 +120,7 @@ _HOMES: dict[str, str] = {
     "Perceptron": "models.perceptron",
     "LogisticRegression": "models.logistic",
     "MLPClassifier": "models.mlp",
-    "ConvergenceWarning": "models.base",
+    "ConvergenceWarning": "models.classifier",
     "draw": "views.draw",
     "explain": "views.explain",
     "diagnose": "views.diagnose",

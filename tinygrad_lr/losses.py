@@ -1,19 +1,18 @@
 """Loss functions. Each takes `reduction="mean"`, `"sum"` or `"none"` (one loss per element)."""
 
-from typing import Any, Literal
+import math
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from tinygrad_lr import ops
+from tinygrad_lr.engine.op import Call, Op
 from tinygrad_lr.engine.tensor import Tensor
-from tinygrad_lr.engine.values import Array, Operand, as_floats
+from tinygrad_lr.engine.values import Array, Operand, Symbolic, as_floats, is_float
+from tinygrad_lr.ops import examples
 from tinygrad_lr.ops.pure_numpy import pure_numpy
 
 Reduction = Literal["mean", "sum", "none"]
-_DETOUR = (  # what `explain` says about it
-    "Where the sigmoid is within rounding of 0 or 1, binary_cross_entropy takes the loss and its "
-    "gradient straight from the logit, with 0.5 as a placeholder on the other path."
-)
 
 
 def mse_loss(prediction: Any, target: Any, reduction: Reduction = "mean") -> Operand:
@@ -26,8 +25,6 @@ def binary_cross_entropy_with_logits(z: Any, y: Any, reduction: Reduction = "mea
     """Cross-entropy of p = σ(z) against labels y from 0 to 1. Its gradient in z is p − y."""
     z, y = _pair("binary_cross_entropy_with_logits", z, y)
     require_0_to_1(_value(y), "labels")
-    if reduction == "mean" and z.size > 1:
-        return ops.mean_bce_with_logits(z, y)
     return _reduce(ops.bce_with_logits(z, y), reduction)
 
 
@@ -38,40 +35,28 @@ def binary_cross_entropy(p: Any, y: Any, reduction: Reduction = "mean") -> Opera
     """
     p, y = _pair("binary_cross_entropy", p, y)
     require_0_to_1(_value(y), "labels")
-    z = p.tags.get("logit") if isinstance(p, Tensor) else None
-    if z is not None and hasattr(z.value, "record_call"):
-        # `jit` is tracing, and its code must suit any z. Nobody can ask it for dL/dp.
-        return binary_cross_entropy_with_logits(z, y, reduction)
-    if z is not None and np.array_equal(ops.sigmoid(z.value), p.value, equal_nan=True):
-        return _reduce(_cross_entropy_after_sigmoid(p, z, y), reduction)
-    require_0_to_1(_value(p), "probabilities")  # p is no sigmoid's output, or was edited since
-    return _reduce(ops.bce(p, y), reduction)
-
-
-def _cross_entropy_after_sigmoid(p: Tensor, z: Tensor, y: Operand) -> Operand:
-    """Go through p, so that dL/dp can be seen to cancel against σ′, while a float can hold it."""
-    q = ops.sigmoid(-z.value)  # 1 − p, with all its digits
-    lost = np.where(p.value < 0.5, 0, q - (1 - p.value))
-    saturated = np.minimum(p.value, q) < np.finfo(p.dtype).eps
-    if not saturated.any():
-        return ops.bce(p, y, lost=lost)
-    # Further out dL/dp heads for ∞ and σ′ for 0, so those elements take the loss from z itself.
-    mask = Tensor(saturated, name="saturated")
-    mask.tags = {"detour": _DETOUR}
-    through_p = ops.bce(ops.where(mask, 0.5, p), y, lost=lost)
-    return ops.where(mask, ops.bce_with_logits(z, y), through_p)
+    z = _logit_of(p)
+    if z is None:
+        require_0_to_1(_value(p), "probabilities")
+        return _reduce(ops.bce(p, y), reduction)
+    if _may_be_saturated(z.value):
+        return _reduce(bce_of_sigmoid(z, y), reduction)
+    # Close to 1, a float holds few digits of 1 − p. 1 / (1 + eᶻ) is that number with them all.
+    rounding = (1 / (1 + np.exp(z.value)) - (1 - p.value)) * (z.value > 0)
+    return _reduce(ops.bce(p, y, rounding=rounding), reduction)
 
 
 def cross_entropy(logits: Any, labels: Any, reduction: Reduction = "mean") -> Operand:
     """−ln softmax(logits)[label], for logits of shape (rows, classes) and one class per row."""
     logits, labels = _floats(logits), np.copy(_value(labels))
     if logits.ndim not in (1, 2) or labels.shape != logits.shape[:-1]:
-        raise ValueError(
+        problem = (
             f"cross_entropy needs logits of shape (rows, classes) and labels of shape (rows,), "
             f"but got {logits.shape} and {labels.shape}"
-            + ". For one-hot labels, pass labels.argmax(axis=-1)"
-            * (labels.shape == logits.shape)
         )
+        if labels.shape == logits.shape:
+            problem += ". For one-hot labels, pass labels.argmax(axis=-1)"
+        raise ValueError(problem)
     return _reduce(ops.softmax_cross_entropy(logits, one_hot(labels, logits.shape[-1])), reduction)
 
 
@@ -99,8 +84,7 @@ def _value(x: Any) -> Array:
 
 
 def _floats(x: Any) -> Operand:
-    is_ready = isinstance(x, Tensor) or (x.__class__ is np.ndarray and x.dtype.char in "df")
-    return x if is_ready else as_floats(x)
+    return x if isinstance(x, Tensor) or is_float(x) else as_floats(x)
 
 
 def _pair(loss: str, prediction: Any, target: Any) -> tuple[Operand, Operand]:
@@ -126,3 +110,58 @@ def _reduce(losses: Operand, reduction: Reduction) -> Operand:
     if 0 in losses.shape:
         raise ValueError("there are no rows to take the mean loss of")
     return ops.mean(losses)
+
+
+# The saturated sigmoid. At z = 40, p = σ(z) rounds to exactly 1, and −ln(1 − p) would be infinite
+# where the true loss is 40. So the output of each sigmoid remembers its input, the logit, even
+# under no_grad(), and the loss is taken from that.
+
+bce_of_sigmoid = Op(
+    "bce_of_sigmoid",
+    ops.bce_with_logits.forward,
+    *ops.bce_with_logits.rules,
+    doc="The sigmoid is within rounding of 0 or 1, so binary_cross_entropy takes the loss and its "
+    "gradient straight from the logit.",
+    examples=examples.LOGITS,
+)
+ops.BUILT_IN[bce_of_sigmoid.name] = bce_of_sigmoid
+
+
+class _Logit(NamedTuple):
+    z: Tensor
+    z_value: Array  # what z and p held, to tell whether either has been edited since
+    p_value: Array
+
+
+def _may_be_saturated(z: Array) -> bool:
+    if isinstance(z, Symbolic):  # it stands for any z
+        return True
+    return bool(np.abs(z).max(initial=0) > -math.log(np.finfo(z.dtype).eps))
+
+
+def _logit_of(p: Any) -> Tensor | None:
+    """z, if p = σ(z) and neither has been edited since."""
+    logit: _Logit | None = getattr(p, "_logit", None)
+    if logit and logit.z.value is logit.z_value and p.value is logit.p_value:
+        return logit.z
+    return None
+
+
+def _remember_logit(p: Tensor, z: Tensor) -> None:
+    vars(p)["_logit"] = _Logit(z, z.value, p.value)
+
+
+def _after_sigmoid(p: Tensor, call: Call) -> None:
+    _remember_logit(p, call.inputs[0] if p.requires_grad else call.inputs[0].detach())
+
+
+def _after_rearranging(p: Tensor, call: Call) -> None:
+    """`p[:, 0]` is the sigmoid of `z[:, 0]`, and likewise for reshaping and joining."""
+    logits = [_logit_of(x) for x in call.inputs]
+    if all(z is not None for z in logits):
+        _remember_logit(p, call.op(*logits, **call.settings))
+
+
+ops.sigmoid.hooks.append(_after_sigmoid)
+for _name in ("reshape", "transpose", "index", "concatenate", "stack"):
+    ops.BUILT_IN[_name].hooks.append(_after_rearranging)

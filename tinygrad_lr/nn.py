@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tinygrad_lr import ops
-from tinygrad_lr.engine.tensor import Tensor, serial_numbers
-from tinygrad_lr.engine.values import Array, Operand, as_floats
+from tinygrad_lr.engine.recording import mode, set_mode
+from tinygrad_lr.engine.storage import serial_numbers
+from tinygrad_lr.engine.tensor import Tensor
+from tinygrad_lr.engine.trees import branches
+from tinygrad_lr.engine.values import Array, Operand
 
 
 class ModuleCall(NamedTuple):
-    """Tagged on a module's output for `draw`: the nodes made after serial `start` are its work."""
+    """One call of a module, which began at serial number `start`."""
 
     module: Module
     start: int
@@ -27,16 +31,12 @@ class Module:
         raise NotImplementedError(f"{type(self).__name__} has no forward method")
 
     def __call__(self, *inputs: Any, **options: Any) -> Operand:
-        start = next(serial_numbers)
-        out = self.forward(*inputs, **options)
-        if isinstance(out, Tensor) and out.op is not None and out.serial > start:
-            calls = (*out.tags.get("modules", ()), ModuleCall(self, start))  # innermost first
-            out.tags = {**out.tags, "modules": calls}
-        return out
+        with set_mode(scope=(*mode.scope, ModuleCall(self, next(serial_numbers)))):
+            return self.forward(*inputs, **options)
 
     def named_parameters(self) -> list[tuple[str, Tensor]]:
-        """Each leaf that requires a gradient, once, with a path such as "0.weight"."""
-        return [(path, leaf) for path, leaf in self._leaves().items() if leaf.requires_grad]
+        """Each parameter once, frozen or not, with a path such as "0.weight"."""
+        return [(path, leaf) for path, leaf in self._leaves().items() if leaf.is_parameter]
 
     def parameters(self) -> list[Tensor]:
         return [parameter for _, parameter in self.named_parameters()]
@@ -46,7 +46,7 @@ class Module:
             parameter.grad = None
 
     def state_dict(self) -> dict[str, Array]:
-        """A copy of every leaf's value, frozen ones included."""
+        """A copy of every leaf's value, constants included."""
         return {path: leaf.numpy() for path, leaf in self._leaves().items()}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
@@ -55,29 +55,33 @@ class Module:
         missing, unexpected = leaves.keys() - state.keys(), state.keys() - leaves.keys()
         if missing or unexpected:
             raise ValueError(f"missing keys {sorted(missing)}, unexpected {sorted(unexpected)}")
-        values = {path: as_floats(state[path]) for path in leaves}
         for path, leaf in leaves.items():
-            if values[path].shape != leaf.shape:
-                raise ValueError(f"{path} has shape {leaf.shape}, not {values[path].shape}")
+            if np.shape(state[path]) != leaf.shape:
+                raise ValueError(f"{path} has shape {leaf.shape}, not {np.shape(state[path])}")
+        values = {path: leaf.copy_to_fit(state[path], "value") for path, leaf in leaves.items()}
         for path, leaf in leaves.items():
-            leaf.data = values[path]
+            leaf.overwrite(values[path])
 
     def _leaves(self) -> dict[str, Tensor]:
         tensors = tensors_in(self)
         own = set(tensors.values())
         for path, tensor in tensors.items():
-            if (source := _only_source(tensor)) is not None and source not in own:
+            source = _only_source(tensor)
+            if tensor.call and source is not None and source not in own:
                 raise TypeError(
-                    f"{path} is the result of {tensor.op and tensor.op.name}, not a leaf, so it "
+                    f"{path} is the result of {tensor.call.op.name}, not a leaf, so it "
                     "would never train. Do the arithmetic on the values: "
                     "tg.Tensor(0.01 * values, requires_grad=True), or weight.data *= 0.01"
                 )
-        return {path: tensor for path, tensor in tensors.items() if tensor.op is None}
+        return {path: tensor for path, tensor in tensors.items() if tensor.call is None}
 
     def __setattr__(self, name: str, value: Any) -> None:
         old = vars(self).get(name)
-        is_parameter = isinstance(old, Tensor) and old.requires_grad and old.op is None
-        if is_parameter and isinstance(value, np.ndarray):
+        if (
+            isinstance(old, Tensor)
+            and old.is_parameter
+            and isinstance(value, np.ndarray | np.number)
+        ):
             raise TypeError(f"an array in place of {name} would never train. Set {name}.data")
         super().__setattr__(name, value)
 
@@ -96,19 +100,28 @@ def _tensors(item: Any, path: str, seen: set[int]) -> Iterator[tuple[str, Tensor
     seen.add(id(item))
     if isinstance(item, Tensor):
         yield path, item
-    elif isinstance(item, Module | dict | list | tuple):
-        members = vars(item) if isinstance(item, Module) else item
-        for key, member in members.items() if isinstance(members, dict) else enumerate(members):
+    else:
+        for key, member in branches(vars(item) if isinstance(item, Module) else item):
             yield from _tensors(member, f"{path}.{key}" if path else str(key), seen)
+
+
+def _hides_parameter(layer: Any, seen: set[int]) -> bool:
+    """Whether an object that is no Module holds a parameter, where `parameters()` cannot look."""
+    if id(layer) in seen or isinstance(layer, type | ModuleType):
+        return False
+    seen.add(id(layer))
+    if isinstance(layer, Tensor):
+        return layer.is_parameter
+    members = branches(getattr(layer, "__dict__", layer))
+    return any(_hides_parameter(member, seen) for _, member in members)
 
 
 def _only_source(tensor: Tensor) -> Tensor | None:
     """The leaf that `tensor` is merely a function of, as w is for `0.01 * w`, if there is one."""
-    while tensor.op is not None:
-        sources = [x for x in tensor.inputs if getattr(x, "requires_grad", False)]
-        if len(sources) != 1:
+    while tensor.parents:
+        if len(tensor.parents) > 1:
             return None
-        tensor = sources[0]
+        [(_, tensor)] = tensor.parents
     return tensor
 
 
@@ -147,12 +160,17 @@ class Linear(Module):
 
 
 class Sequential(Module):
-    """Modules applied one after another."""
+    """Modules, or plain functions such as `tg.relu`, applied one after another."""
 
     def __init__(self, *layers: Module) -> None:
         for position, layer in enumerate(layers):
             if not callable(layer) or isinstance(layer, type):
                 raise TypeError(f"Sequential takes layers such as Tanh(), but got {layer!r}")
+            if not isinstance(layer, Module) and _hides_parameter(layer, set()):
+                raise TypeError(
+                    f"layer {position} holds a parameter but is no Module, so it would never "
+                    f"train. Make {type(layer).__name__} a subclass of tg.nn.Module"
+                )
             setattr(self, str(position), layer)  # gives PyTorch's paths: "0.weight"
 
     def __iter__(self) -> Iterator[Module]:

@@ -3,10 +3,12 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
-from tinygrad_lr.engine.tensor import Tensor, serial_numbers
+from tinygrad_lr.engine.storage import serial_numbers
+from tinygrad_lr.engine.tensor import Tensor
 from tinygrad_lr.engine.values import Array
 
 
@@ -18,7 +20,7 @@ class Optimizer(ABC):
         if not self.params:
             raise ValueError("the optimiser got no parameters")
         for position, p in enumerate(self.params):
-            if not isinstance(p, Tensor) or p.op is not None:
+            if not isinstance(p, Tensor) or p.call is not None:
                 raise TypeError(
                     f"parameter {position} is not a leaf Tensor. Make it with "
                     "tg.Tensor(values, requires_grad=True), doing any arithmetic on the values"
@@ -28,7 +30,6 @@ class Optimizer(ABC):
             raise ValueError("no parameter has requires_grad=True, so none could ever move")
         self.lr = _in_range("lr", lr)
         self.weight_decay = _in_range("weight_decay", weight_decay)
-        self._spent: dict[Tensor, int] = {}  # each parameter's grad_restarts at its last step
         self._last_step = -1  # as a serial number: tensors below it are older
 
     @abstractmethod
@@ -41,26 +42,26 @@ class Optimizer(ABC):
 
     def step(self) -> None:
         """Move every parameter that has a gradient."""
-        gradients = {p: gradient for p in self.params if (gradient := p.grad_value) is not None}
-        if not gradients:
-            raise RuntimeError("no parameter has a gradient. Call loss.backward() before step()")
-        for p, gradient in gradients.items():
-            if self._spent.get(p) == p.grad_restarts and gradient.any():
-                raise RuntimeError(
-                    "this gradient still holds the one that the last step() used. "
-                    "Call zero_grad() between one step() and the next backward()"
-                )
-            if p.grad_from is not None and p.grad_from < self._last_step:
-                raise RuntimeError(
-                    "this gradient comes from a loss that was computed before the last step(), "
-                    "with the old weights. Compute the loss inside the loop"
-                )
-        self._last_step = next(serial_numbers)
-        for p, gradient in gradients.items():
+        params = [p for p in self.params if p.grad is not None]
+        self._require_fresh_gradients(params)
+        for p in params:
+            gradient = p.grad
             if self.weight_decay:
                 gradient = gradient + self.weight_decay * p.value
-            p.adopt(p.value - self.lr * self.direction(p, gradient))
-            self._spent[p] = p.grad_restarts
+            p.data -= self.lr * self.direction(p, gradient)
+        self._last_step = next(serial_numbers)
+
+    def _require_fresh_gradients(self, params: list[Tensor]) -> None:
+        if not params:
+            raise RuntimeError("no parameter has a gradient. Call loss.backward() before step()")
+        if any(p.grad_began < self._last_step and p.grad.any() for p in params):
+            raise RuntimeError(
+                "this gradient holds that of a loss from before the last step(), with the old "
+                "weights. Call zero_grad() before backward(), and compute the loss inside the loop"
+            )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _last_step=-1)  # serial numbers start again in each process
 
 
 class SGD(Optimizer):

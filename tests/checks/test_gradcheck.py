@@ -246,14 +246,14 @@ def test_nothing_of_the_callers_changes(activation):
     hidden = x * 2
     model(hidden).sum().backward()
     tensors = [x, hidden, *model.parameters()]
-    before = [(t.numpy(), t.grad.copy(), t.op) for t in tensors]
+    before = [(t.numpy(), t.grad.copy(), t.call) for t in tensors]
     handed_out, random_state = model[0].weight.data, np.random.get_state()[1].copy()
 
     tg.gradcheck(lambda x: model(hidden + x), x, order=2)
     for tensor, (value, gradient, op) in zip(tensors, before, strict=True):
         np.testing.assert_array_equal(tensor.value, value, strict=True)
         np.testing.assert_array_equal(tensor.grad, gradient, strict=True)
-        assert tensor.op is op
+        assert tensor.call is op
     assert model[0].weight.data is handed_out
     np.testing.assert_array_equal(np.random.get_state()[1], random_state)
 

@@ -18,7 +18,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import tinygrad_lr as tg
 from tests.random_graphs import as_function, programs
 from tinygrad_lr.checks.samples import samples
-from tinygrad_lr.codegen.jit import MOST_PROGRAMS
+from tinygrad_lr.codegen.jit import MAX_PROGRAMS
 
 RNG = np.random.default_rng(0)
 X, Y, W = RNG.normal(size=(8, 3)), RNG.integers(0, 2, 8), RNG.normal(size=3)
@@ -56,10 +56,11 @@ def assert_same_as_eager(f, traced_on, called_with):
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 @pytest.mark.parametrize("op", tg.ops.BUILT_IN.values(), ids=tg.ops.BUILT_IN)
 def test_every_op_on_other_inputs(op, dtype):
-    for first, second in zip(samples(op, 0), samples(op, 1), strict=True):
+    for first in samples(op):
         argnums = tuple(range(len(first.variables)))
         f = tg.value_and_grad(lambda *xs, call=first.call: tg.sin(call(*xs)).sum(), argnums)
-        assert_same_as_eager(f, *[[dtype(x) for x in s.variables] for s in (first, second)])
+        others = [0.9 * np.flip(x) for x in first.variables]
+        assert_same_as_eager(f, *[[dtype(x) for x in xs] for xs in (first.variables, others)])
 
 
 @given(programs, st.integers(0, 1000), st.sampled_from([np.float64, np.float32]))
@@ -175,7 +176,7 @@ def test_comparisons_sign_and_detach_are_recomputed():
 def test_a_new_shape_or_dtype_is_traced_anew_in_a_bounded_cache():
     runs = []
     fast = tg.jit(lambda x: runs.append(1) or x.sum() / len(x))
-    assert [fast(np.ones(n)) for n in range(1, MOST_PROGRAMS + 2)] == [1] * (MOST_PROGRAMS + 1)
+    assert [fast(np.ones(n)) for n in range(1, MAX_PROGRAMS + 2)] == [1] * (MAX_PROGRAMS + 1)
     traced = len(runs)
     fast(np.zeros(2))
     assert len(runs) == traced

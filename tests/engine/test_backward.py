@@ -1,4 +1,7 @@
+import doctest
 import gc
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 
 import autograd
 import autograd.numpy as anp
@@ -125,3 +128,16 @@ def test_a_frozen_leaf_gets_no_gradient():
     (a * b).backward()
     assert_array_equal(a.grad, 3)
     assert b.grad is None
+
+
+def test_threads_lose_no_update():
+    w = leaf(np.zeros(200_000))
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(lambda _: w.sum().backward(), range(200)))
+    assert_array_equal(w.grad, 200)
+
+
+@pytest.mark.parametrize("name", ["engine.tensor", "engine.op", "checks.differences"])
+def test_the_worked_examples_in_the_source(name):
+    failed, attempted = doctest.testmod(import_module(f"tinygrad_lr.{name}"))
+    assert attempted > failed == 0

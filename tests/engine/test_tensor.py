@@ -1,6 +1,7 @@
 import copy
 import math
 import pickle
+import pydoc
 import subprocess
 import sys
 import threading
@@ -20,7 +21,7 @@ def test_integers_become_float64():
     x = leaf(3)
     (x / 4).backward()
     assert (x.dtype, x.grad) == (np.float64, 0.25)
-    assert isinstance(x.data, np.ndarray)
+    assert isinstance(x.data, np.float64)
     assert isinstance(x.grad, np.ndarray)
 
 
@@ -180,3 +181,81 @@ def test_habits_from_pytorch_that_would_go_wrong_are_refused():
         t.transpose(0, 1)
     with pytest.raises(TypeError, match="integers"):
         t[tg.Tensor([0, 1])]
+
+
+def test_a_finite_difference_through_data():
+    w, h = leaf(3.0), 1e-3
+    w0, squares = w.data, []
+    for moved in (w0 + h, w0 - h):
+        w.data = moved
+        squares.append((w * w).item())
+    assert (squares[0] - squares[1]) / (2 * h) == pytest.approx(6)
+
+
+def test_data_can_be_saved_restored_and_swapped():
+    a, b = leaf([1, 2]), leaf([3, 4])
+    saved = a.data
+    a.data, b.data = b.data, a.data
+    assert (a.data.tolist(), b.data.tolist()) == ([3, 4], [1, 2])
+    a.data = saved
+    assert a.data.tolist() == [1, 2]
+
+
+def test_a_scalars_path_keeps_each_value():
+    w, path = leaf(8), []
+    for _ in range(3):
+        w.grad = None
+        (w * w).backward()
+        path.append(w.data)
+        w.data -= 0.25 * w.grad
+    assert path == [8, 4, 2]
+
+
+def test_only_a_parameter_changes_in_place():
+    w, h, states = leaf(1), tg.Tensor(0), []
+    x = given = tg.Tensor([1, 2])
+    with tg.no_grad():
+        for value in (1, 2, 3):
+            h += w * value
+            states.append(h)
+        x += w * x
+    assert [state.item() for state in states] == [1, 3, 6]
+    assert (given.data.tolist(), x.data.tolist()) == ([1, 2], [2, 4])
+
+
+def test_an_op_that_closes_over_a_parameter_is_refused():
+    a = leaf(2)
+    with pytest.raises(TypeError, match="Pass it as an input"):
+        tg.Op("scale", lambda x: x * a, lambda g, out, x: g * a)(leaf(3))
+    a, x = a.detach(), leaf(3)
+    tg.Op("scale", lambda x: x * a, lambda g, out, x: g * a)(x).backward()
+    assert x.grad == 2
+
+
+def test_requires_grad_counts_from_the_forward_pass():
+    w, x = leaf(2), tg.Tensor(3)
+    loss = w * x + x * x
+    x.requires_grad = True
+    loss.backward()
+    assert (w.grad, x.grad) == (3, None)
+
+
+def test_integers_and_masks_become_float64_everywhere():
+    for x in (np.array([0, 1, 3], np.uint8), tg.Tensor(np.array([0, 1, 3], np.uint8))):
+        assert np.asarray(tg.sigmoid(x)) == pytest.approx([0.5, 0.7310586, 0.9525741])
+    mask = leaf([1, -1]) > 0
+    assert (mask * np.array([123456789])).data.tolist() == [123456789, 0]
+    assert tg.exp(mask).data.tolist() == tg.exp(mask.numpy()).tolist() == [math.e, 1]
+
+
+def test_a_table_of_numbers_and_booleans_is_taken_and_a_masked_array_is_not():
+    table = pd.get_dummies(pd.DataFrame({"x": [1.5, 2], "c": ["a", "b"]}))
+    assert tg.Tensor(table).data.tolist() == [[1.5, 1, 0], [2, 0, 1]]
+    for use in (tg.Tensor, tg.exp, lambda x: leaf(1) * x):
+        with pytest.raises(TypeError, match="masked"):
+            use(np.ma.masked_equal([1.0, 9.0], 9))
+
+
+def test_every_op_is_a_plain_record_with_a_docstring():
+    assert all(type(op) is tg.Op and op.__doc__ and op.examples for op in tg.ops.BUILT_IN.values())
+    assert "(eˣ)′ = eˣ" in pydoc.render_doc(tg.exp)

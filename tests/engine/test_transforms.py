@@ -1,4 +1,5 @@
 import math
+import warnings
 
 import numpy as np
 import pytest
@@ -69,7 +70,7 @@ def test_a_tensor_argument_gives_a_gradient_in_the_graph():
 def test_second_derivatives_use_the_values_that_forward_saw():
     def f(x):
         y = x**3
-        x.data[...] = 100
+        x.data = 100
         return y
 
     assert tg.grad(tg.grad(f))(2.0) == 12
@@ -94,3 +95,40 @@ def test_a_gradient_for_a_tensor_stays_tied_to_parameters_that_f_closes_over():
     ((slope - 1) ** 2).backward()
     assert w.grad == 2 * 11 * 6
     assert isinstance(tg.grad(lambda x: x * x)(tg.Tensor([3])), np.ndarray)
+
+
+def test_a_gradient_for_an_array_stays_tied_to_parameters_too():
+    w = tg.Tensor(2, requires_grad=True)
+
+    def loss():
+        return 0.1 * w + tg.grad(lambda x: w * x * x)(3.0) ** 2  # 0.1 w + 36 w²
+
+    loss().backward()
+    assert w.grad == pytest.approx(144.1)
+    assert tg.gradcheck(loss)
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        lambda layer, w: setattr(layer.weight, "data", w),
+        lambda layer, w: layer.load_state_dict({"weight": w}),
+    ],
+)
+def test_copying_the_argument_into_a_module_is_refused(copy):
+    layer = tg.nn.Linear(2, 1, bias=False)
+    with pytest.raises(TypeError, match="Compute with the argument itself"):
+        tg.grad(lambda w: copy(layer, w) or layer(np.ones(2)).sum())(np.ones((1, 2)))
+
+
+@pytest.mark.parametrize("f", [lambda w: w.item() ** 2, lambda w: 5.0, lambda w: w.detach() * 2])
+def test_an_output_that_is_not_connected_gets_a_warning(f):
+    with pytest.warns(UserWarning, match="not connected to argument 0") as caught:
+        assert tg.grad(f)(3.0) == 0
+    assert caught[0].filename == __file__
+
+
+def test_a_derivative_that_is_truly_zero_gets_no_warning():
+    with warnings.catch_warnings(action="error"):
+        assert tg.grad(tg.grad(lambda x: 2 * x + 1))(3.0) == 0
+        assert tg.grad(tg.sign)(3.0) == 0

@@ -7,9 +7,8 @@ from sklearn.datasets import load_breast_cancer, load_iris
 
 import tinygrad_lr as tg
 from tests.models.tables import fit_quietly, noisy_table, penguins
-from tinygrad_lr.models.likelihood import as_targets
-from tinygrad_lr.models.objective import Objective
-from tinygrad_lr.models.scaling import Standardised
+from tinygrad_lr.models.objective import Objective, split
+from tinygrad_lr.models.scaling import decorrelate, standardise
 
 pytestmark = pytest.mark.filterwarnings("error::tinygrad_lr.ConvergenceWarning")
 both_solvers = pytest.mark.parametrize("solver", ["sgd", "newton"])
@@ -160,6 +159,29 @@ def test_one_step_by_hand():
     assert_allclose([model.coef_.item(), model.intercept_.item()], [0.025, 0.025])
 
 
+def test_a_given_rate_takes_the_textbooks_steps_on_correlated_features():
+    X, y = noisy_table()
+    X = X + X[:, :1]
+    X, w, b = (X - X.mean(axis=0)) / X.std(axis=0), np.zeros(3), 0
+    for epochs in (1, 2, 3):
+        error = 1 / (1 + np.exp(-(X @ w + b))) - y
+        w, b = w - 0.1 * X.T @ error / len(y), b - 0.1 * error.mean()
+        model = fit_quietly(tg.LogisticRegression(lr=0.1, momentum=0, epochs=epochs), X, y)
+        assert_allclose([*model.coef_[0], *model.intercept_], [*w, b], rtol=1e-12)
+
+
+@pytest.mark.parametrize("settings", [{"lr": 1, "epochs": 20_000}, {"momentum": 0.9}])
+def test_fixed_rates_reach_the_optimum_too(settings):
+    model = tg.LogisticRegression(**settings).fit(*gentoo())
+    assert model.loss_curve_[-1] == pytest.approx(0.0567473, abs=1e-7)
+
+
+def test_newton_refuses_a_large_table_before_any_work(monkeypatch):
+    monkeypatch.delattr("tinygrad_lr.models.classifier.standardise")
+    with pytest.raises(ValueError, match="at most 2,000 weights"):
+        tg.LogisticRegression(solver="newton").fit(np.zeros((2600, 2500)), np.arange(2600) % 2)
+
+
 @pytest.mark.parametrize(
     "settings", [{"epochs": 2}, {"lr": 1e-9}, {"lr": 0.01}, {"solver": "newton", "epochs": 3}]
 )
@@ -224,7 +246,8 @@ def test_past_the_size_limit_the_fit_says_that_it_is_unchecked():
 @pytest.mark.parametrize("outputs", [1, 3])
 def test_the_quick_hessian_is_the_full_one(outputs):
     X, y = noisy_table(rows=20, classes=max(2, outputs))
-    objective = Objective(Standardised(X), as_targets(y, outputs), weight_decay=0.1)
-    w = np.random.default_rng(0).normal(size=objective.shape)
-    expected = tg.hessian(objective.loss)(w).reshape(w.size, w.size)
-    assert_allclose(objective.hessian(w), expected, atol=1e-14)
+    data = decorrelate(standardise(X), 0.1)
+    objective = Objective(tg.LogisticRegression().loss_on, data, y, weight_decay=0.1)
+    table = np.random.default_rng(0).normal(size=(4, outputs))
+    expected = tg.hessian(lambda table: objective(split(table), data.X, y))(table)
+    assert_allclose(objective.hessian(table), expected.reshape(table.size, -1), atol=1e-14)

@@ -69,7 +69,8 @@ def separable_by_linear_programming(X, y):
     return -best.fun > 1e-6
 
 
-def test_random_tables_agree_with_linear_programming():
+@both_solvers
+def test_random_tables_agree_with_linear_programming(solver):
     verdicts = []
     for seed in range(150):
         rng = np.random.default_rng(seed)
@@ -83,7 +84,7 @@ def test_random_tables_agree_with_linear_programming():
         scores = X @ rng.normal(size=(features, classes)) * rng.choice([0.5, 2, 6])
         y = (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
         y[:2] = 0, 1
-        model = fit_quietly(tg.LogisticRegression(solver="newton"), 0.1 * X + 2024, y)
+        model = fit_quietly(tg.LogisticRegression(solver=solver), 0.1 * X + 2024, y)
         verdicts.append(separable_by_linear_programming(X, y))
         assert any("separable" in note for note in model.notes_) == verdicts[-1], seed
         assert model.converged_ != verdicts[-1], seed

@@ -105,3 +105,8 @@ def test_softmax_and_its_logarithms_match_their_definitions():
     assert_allclose(tg.softmax(x), np.exp(x) / total, rtol=1e-14)
     assert_allclose(tg.log_softmax(x + 1000), x - np.log(total), rtol=1e-12)
     assert_allclose(tg.logsumexp(x, 1, keepdims=True), np.log(total), rtol=1e-14)
+
+
+def test_logsumexp_keeps_its_digits_over_many_float32_terms():
+    total = tg.logsumexp(np.zeros(1_000_000, np.float32))
+    assert (total.dtype, total) == (np.float32, pytest.approx(np.log(1e6), rel=1e-7))

@@ -65,7 +65,7 @@ def test_the_computation_is_shown_as_written_under_the_callers_names():
 def test_values_are_those_that_the_forward_pass_saw():
     w = leaf(2)
     y = w * w
-    w.data[...] = 7
+    w.data = 7
     assert "7" not in texts(y)
 
 

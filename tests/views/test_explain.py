@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import tinygrad_lr as tg
 from tests.views.examples import chain, leaf, sign_perceptron, worked_example
-from tinygrad_lr.views.numbers import number, summary
+from tinygrad_lr.text import number, summary
 
 
 def test_the_worked_example_in_symbols_and_numbers():
@@ -109,5 +109,8 @@ def test_a_reduction_along_an_axis_shows_how_the_gradient_lines_up():
 
 def test_saturated_cross_entropy_explains_its_detour():
     text = str(tg.explain(tg.binary_cross_entropy(leaf(40).sigmoid(), 0)))
-    assert "straight from the logit" in text
+    assert text.count("straight from the logit") == 1
+    assert "loss = bce(sigmoid(w₁), y) = 40" in text
+    assert "where" not in text
+    assert "fork" not in text
     assert "dies" not in text

@@ -1,1 +1,1 @@
-"""Gradient checking: backward rules against finite differences."""
+"""Gradient checking: backward rules against finite differences. Start with differences.py."""

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad_lr.checks.comparison import BrokenRuleError, Call
+from tinygrad_lr.checks.comparison import BrokenRuleError, Edge
 from tinygrad_lr.checks.evidence import FAR, GIVEN, NEAR
 from tinygrad_lr.checks.program import Arguments, as_one_tensor, named_leaves
 from tinygrad_lr.checks.report import RANDOM, Report
 from tinygrad_lr.checks.rules import check_rule
-from tinygrad_lr.engine.op import Op
+from tinygrad_lr.engine.op import Call, Op
 from tinygrad_lr.engine.values import Array, as_floats
 
 Function = Callable[..., Any]
@@ -61,9 +61,9 @@ def check_by_hand(
         yield Report("inconclusive", RANDOM)
     else:
         for position, name in enumerate(names):
-            call = Call(op, point, {}, position, name=name)
+            edge = Edge(Call(op, point, {}), position, name=name)
             subject = f"the hand-written gradient for {name}"
-            report = check_rule(call, variables, [GIVEN, NEAR, FAR], subject, rng, fused=True)
+            report = check_rule(edge, variables, [GIVEN, NEAR, FAR], subject, rng, fused=True)
             if report and not np.isfinite(as_floats(claimed[name])).all():
                 report = Report("inconclusive", f"{subject} is NaN or infinite at the given point")
             yield report if report else replace(report, input=name)

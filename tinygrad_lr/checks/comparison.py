@@ -1,18 +1,20 @@
 """One rule against finite differences, at one point and for one upstream gradient."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from tinygrad_lr.checks.differences import Change, Slopes, Verdict, at_a_glance, measure
-from tinygrad_lr.engine.backward import broadcasts, sum_to_shape
-from tinygrad_lr.engine.op import Op
-from tinygrad_lr.engine.values import Array, as_floats, frozen
+from tinygrad_lr.checks.differences import Change, Verdict, at_a_glance
+from tinygrad_lr.checks.error_bars import Slopes, measure
+from tinygrad_lr.engine.backward import unbroadcast
+from tinygrad_lr.engine.op import Call, Op
+from tinygrad_lr.engine.operands import broadcasts
+from tinygrad_lr.engine.values import Array, as_floats, read_only
 
 ONE_BY_ONE = 32  # a larger input moves along random directions, not element by element
-MOST_LADDERS = 10_000  # bounds the memory that a huge, saturated array takes
+MAX_LADDERS = 10_000  # bounds the memory that a huge, saturated array takes
 
 
 class BrokenRuleError(Exception):
@@ -24,12 +26,10 @@ class BrokenRuleError(Exception):
 
 
 @dataclass(frozen=True)
-class Call:
+class Edge:
     """One call of an op, seen as a function of the input at `position`."""
 
-    op: Op
-    inputs: Sequence[Array]
-    settings: Mapping[str, Any]
+    call: Call
     position: int
     parts: Sequence[Array] = ()  # if given, the runs of elements that move together
     trusted: bool = False  # known to be right in principle, so a rough agreement will do
@@ -37,31 +37,36 @@ class Call:
 
     @property
     def x(self) -> Array:
-        return self.inputs[self.position]
+        return self.call.values[self.position]
 
     @property
     def label(self) -> str:
         return self.name or f"input {self.position}"
 
-    def with_rule(self, rule: Callable[..., Array]) -> "Call":
-        return replace(self, op=Op(self.op.name, self.op.forward, *[rule] * len(self.inputs)))
+    def with_values(self, values: Sequence[Array]) -> "Edge":
+        return replace(self, call=replace(self.call, values=values))
+
+    def with_rule(self, rule: Callable[..., Array]) -> "Edge":
+        op = Op(self.call.op.name, self.call.op.forward, *[rule] * len(self.call.values))
+        return replace(self, call=replace(self.call, op=op))
 
     def forward(self, x: Array) -> Array:
         """The output, or NaN if the forward function refuses `x`."""
-        inputs = list(self.inputs)
-        inputs[self.position] = frozen(x)
+        values = list(self.call.values)
+        values[self.position] = read_only(x)
         try:
-            return frozen(as_floats(self.op.forward(*inputs, **self.settings)))
+            return read_only(as_floats(Call(self.call.op, values, self.call.settings).forward()))
         except Exception:
             return np.float64(np.nan)
 
     def gradient(self, upstream: Array, out: Array) -> Array:
         """What the rule returns, with broadcasting undone as the backward loop would."""
-        rule = self.op.rules[self.position] if self.position < len(self.op.rules) else None
+        rules = self.call.op.rules
+        rule = rules[self.position] if self.position < len(rules) else None
         if rule is None:
             raise BrokenRuleError("is missing")
         try:
-            returned = rule(frozen(upstream), out, *self.inputs, **self.settings)
+            returned = rule(read_only(upstream), out, *self.call.values, **self.call.settings)
             if returned is None:
                 raise BrokenRuleError("returns None")
             gradient = as_floats(returned)
@@ -73,7 +78,7 @@ class Call:
         if gradient.shape == shape:
             return gradient
         if gradient.shape == out.shape and broadcasts(shape, out.shape):
-            return sum_to_shape(gradient, shape)
+            return unbroadcast(gradient, shape)
         message = f"returns shape {gradient.shape} for an input of shape {shape}"
         raise BrokenRuleError(message, gradient.shape)
 
@@ -81,7 +86,7 @@ class Call:
 class Mismatch(NamedTuple):
     """One element whose gradient is not what finite differences measure."""
 
-    call: Call
+    edge: Edge
     upstream: Array
     at: int  # an index into the flattened input
     analytic: float
@@ -93,10 +98,10 @@ class Mismatch(NamedTuple):
 class Comparison:
     """The gradient of sum(upstream × output), by the rule and by moving the input."""
 
-    def __init__(self, call: Call, out: Array, upstream: Array, rng: np.random.Generator) -> None:
-        self.call, self.out, self.upstream, self.rng = call, out, upstream, rng
-        self.gradient = np.ravel(call.gradient(upstream, out))
-        self.x = np.ravel(call.x)
+    def __init__(self, edge: Edge, out: Array, upstream: Array, rng: np.random.Generator) -> None:
+        self.edge, self.out, self.upstream, self.rng = edge, out, upstream, rng
+        self.gradient = np.ravel(edge.gradient(upstream, out))
+        self.x = np.ravel(edge.x)
         # Steps are relative, so that they suit any scale and do not cross zero.
         self.size = np.where(np.isfinite(self.x) & (np.abs(self.x) > 1e-290), np.abs(self.x), 1)
         self.direction = self.size * signed_noise(rng, self.x.shape)
@@ -112,8 +117,8 @@ class Comparison:
                 return verdicts, mismatch
 
         singly = self.x.size <= ONE_BY_ONE
-        groups = self.call.parts or (list(elements[:, None]) if singly else [elements])
-        rounding = self.rounding.sum() if self.call.trusted else 0
+        groups = self.edge.parts or (list(elements[:, None]) if singly else [elements])
+        rounding = self.rounding.sum() if self.edge.trusted else 0
         verdicts = at_a_glance(self._along(groups), self._claims(groups), rounding)
         mismatch = None
         if (hard := np.flatnonzero(verdicts == Verdict.BLURRED)).size:
@@ -133,7 +138,7 @@ class Comparison:
         if verdict != Verdict.WRONG:
             return None
         numeric, error = slope / self.direction[i] + 0.0, error / abs(self.direction[i])
-        return Mismatch(self.call, self.upstream, i, self.gradient[i], numeric, error, kinked)
+        return Mismatch(self.edge, self.upstream, i, self.gradient[i], numeric, error, kinked)
 
     def measure(self, groups: Sequence[Array]) -> Slopes:
         rounding = np.full(len(groups), self.rounding.sum())
@@ -161,7 +166,7 @@ class Comparison:
     def _change(self, elements: Array, step: Array) -> Array:
         x = self.x.copy()
         x[elements] += step * self.direction[elements]
-        out = self.call.forward(x.reshape(self.call.x.shape))
+        out = self.edge.forward(x.reshape(self.edge.x.shape))
         if out.shape != self.out.shape:
             out = np.nan
         return (self.upstream * (out - self.out)).ravel()  # subtract first, to keep digits
@@ -170,11 +175,11 @@ class Comparison:
         """Element i with the other outputs left out, since their rounding could drown it."""
         upstream = np.zeros(self.out.shape)
         upstream.flat[i] = self.upstream.flat[i]
-        alone = Comparison(self.call, self.out, upstream, self.rng)
+        alone = Comparison(self.edge, self.out, upstream, self.rng)
         return self.narrow_down(np.array([i])) or alone.narrow_down(np.array([i]))
 
     def _is_elementwise(self) -> bool:
-        if self.x.size == 1 or self.out.shape != self.call.x.shape:
+        if self.x.size == 1 or self.out.shape != self.edge.x.shape:
             return False
         half = self.rng.permutation(self.x.size) % 2 == 0
         finite = np.isfinite(self.rounding)
@@ -187,10 +192,10 @@ class Comparison:
         hard = np.flatnonzero(verdicts == Verdict.BLURRED)
         if not hard.size:
             return verdicts, None
-        if hard.size > MOST_LADDERS:
+        if hard.size > MAX_LADDERS:
             surprise = np.abs(self._change(..., 1e-6) - 1e-6 * claims) / (self.rounding + 1e-300)
             verdicts[hard] = Verdict.SKIPPED
-            hard = hard[np.argsort(surprise[hard])[-MOST_LADDERS:]]
+            hard = hard[np.argsort(surprise[hard])[-MAX_LADDERS:]]
         slopes = measure(
             lambda steps: self._change(hard, steps)[hard],
             claims[hard],

@@ -1,25 +1,34 @@
-"""Finite differences with error bars, and what they say about a claimed slope.
+"""The idea behind every gradient check: a derivative can be measured.
 
-A small step drowns in rounding and a large one in curvature, and no size suits every function. So
-we climb a ladder of steps, and learn each step's error from how far its neighbours disagree.
+    f′(x) ≈ (f(x + h) − f(x − h)) / 2h
 
-Everything here works on many slopes at once: one per column, with one row for each step.
+Nudge x both ways, and see how far f moves. This *central difference* needs no backward rule, so it
+can test one. With a well-chosen h it is right to about ten digits:
+
+    >>> print(round(central_difference(lambda x: x**3, 2.0), 8))
+    12.0
+
+That settles most slopes. Where it disagrees with the rule, either could be at fault, and
+error_bars.py takes a closer look.
 """
 
 from collections.abc import Callable
 from enum import IntEnum
-from typing import NamedTuple
+from functools import cache
 
 import numpy as np
 
 from tinygrad_lr.engine.values import Array
 
 EPS = float(np.finfo(np.float64).eps)
-TINY = float(np.finfo(np.float64).tiny)  # below this, floats lose digits
+STEP = EPS ** (1 / 3)  # a shorter one drowns in rounding, and a longer one in curvature
 SAME = 1e-7  # slopes that agree to seven digits are the same slope
-SHARP = 1e-4  # a measurement verifies a slope only if it is good to four digits
 SAFETY = 8  # an error bar is this many times the error that was seen
-RATIO = 4.3  # between steps. With a power of two, their rounding errors would be alike
+
+
+def central_difference(f: Callable[[Array], Array], x: Array, h: Array = STEP) -> Array:
+    return (f(x + h) - f(x - h)) / (2 * h)
+
 
 # How much each measured quantity changes when its input moves by this fraction of its size.
 Change = Callable[[Array], Array]
@@ -37,101 +46,18 @@ class Verdict(IntEnum):
     SKIPPED = 8
 
 
-class Slopes(NamedTuple):
-    value: Array
-    error: Array
-    kinked: Array
-    verdict: Array
-
-
 def at_a_glance(change: Change, claimed: Array, rounding: float = 0) -> Array:
     """Settle the easy cases with one step: RIGHT, FLAT, or BLURRED for those that need `measure`.
 
     Seven digits do not agree by accident, so only a disagreement needs an error bar. A claim
     also counts as right if it predicts the change to within `rounding`.
     """
-    step = EPS ** (1 / 3)  # where rounding and truncation balance for a well-scaled function
-    up, down = change(step), change(-step)
-    expected, rounding = 2 * step * claimed, SAFETY * rounding
-    agrees = np.abs(up - down - expected) < SAME * np.abs(expected) + rounding
-    smooth = np.abs(up + down) < 1e-3 * np.abs(up - down) + rounding
+    change = cache(change)  # each call runs the user's function
+    slope, tolerance = central_difference(change, 0.0), SAFETY * rounding / (2 * STEP)
+    agrees = np.abs(slope - claimed) < SAME * np.abs(claimed) + tolerance
+    up, down = change(STEP), change(-STEP)
+    smooth = np.abs(up + down) < 1e-3 * np.abs(up - down) + SAFETY * rounding  # no kink between
     flat = (claimed == 0) & (up == 0) & (down == 0)
     if flat.any():
         flat &= (change(0.3) == 0) & (change(-0.3) == 0)
     return np.where(agrees & smooth, Verdict.RIGHT, np.where(flat, Verdict.FLAT, Verdict.BLURRED))
-
-
-def measure(change: Change, claimed: Array, rounding: Array, reach: Array) -> Slopes:
-    """Judge each claim. `rounding` is the least error of a change, `reach` the largest step."""
-    count = int(np.log(reach.max() / 1e-14) / np.log(RATIO)) + 1
-    steps = 1e-14 * RATIO ** np.arange(count)[:, None]
-    up, down = (
-        np.where(steps <= reach, [change(side * np.minimum(h, reach)) for h in steps], np.nan)
-        for side in (1, -1)
-    )
-    moved = np.maximum(np.abs(up), np.abs(down))
-    largest = np.where(np.isfinite(moved), moved, 0).max(axis=0)
-    slopes, errors, corners = _ladder(steps, up, down, rounding + EPS * moved + TINY)
-
-    best = _best_step(slopes, errors)
-    slope, error, corner = (x[best, np.arange(len(best))] for x in (slopes, errors, corners))
-    step = steps[best, 0]
-    sharp, kinked = error < SHARP * np.abs(slope), corner > 0.9 * error
-    # If even the shortest step changes a lot, the function is too quick for us, or it jumps.
-    abrupt = moved[0] > np.maximum(1e-9 * largest, 100 * rounding)
-    jumps = abrupt & (moved[0] > moved[5] / 100)  # though that step is a thousand times longer
-
-    # Rounding inside a function makes it a staircase. Where no slope shows, allow for one stair.
-    stair = np.where(moved > 0, moved, np.inf).min(axis=0)
-    hidden = 100 * EPS * largest + np.where(stair < largest / 1000, SAFETY * stair / step, 0)
-    fits = np.abs(claimed - slope) <= np.where(error < np.abs(slope), error, error + hidden)
-
-    # The treads can also fake a steady slope. So a claim is called wrong only on a measurement
-    # that is precise or free of such noise, and only if no other step sides with the claim.
-    plain = (error < 1000 * (rounding + TINY) / step) & (step > 1e-6)  # only the output's rounding
-    quiet = ~abrupt & (plain | kinked | (error >= np.abs(slope)))
-    disputed = ((np.abs(claimed - slopes) <= errors) & (np.abs(slope - slopes) > errors)).any(0)
-    level = (moved[:10] == 0).all(axis=0)
-    testable = sharp | level | (quiet & np.isfinite(claimed))
-
-    cases = {
-        Verdict.UNDEFINED: ~np.isfinite(rounding),
-        Verdict.EDGE: ~np.isfinite(error),
-        Verdict.RIGHT: fits & sharp,
-        Verdict.JUMP: jumps,
-        Verdict.WRONG: ~fits & ~disputed & testable,
-        Verdict.KINK: kinked,
-        Verdict.FLAT: (claimed == 0) & (slope == 0),
-    }  # the first that applies
-    verdict = np.select(list(cases.values()), list(cases), Verdict.BLURRED)
-    return Slopes(slope, error, kinked, verdict)
-
-
-def _ladder(steps: Array, up: Array, down: Array, rounding: Array) -> tuple[Array, Array, Array]:
-    """For each step: the slope, its error bar, and the part of that bar which a kink explains."""
-    central = (up - down) / (2 * steps)  # the slope, plus a term in h²
-    bend = (up + down) / (2 * steps)  # half of right slope minus left slope, plus a term in h
-    # Richardson's extrapolation: two neighbouring steps cancel those terms.
-    slopes = (RATIO**2 * central[:-1] - central[1:]) / (RATIO**2 - 1)
-    corners = np.abs(RATIO * bend[:-2] - bend[1:-1]) / (RATIO - 1)
-
-    # What disagreement is left is rounding or truncation. Noise that a short step met is still
-    # there at a longer one, even if it happens not to show.
-    wobble = np.abs(np.diff(slopes, axis=0))
-    steps, slopes = steps[:-2], slopes[:-1]
-    input_rounding = EPS * np.abs(slopes)
-    noise = np.maximum.accumulate(wobble * steps) + rounding[:-2] + input_rounding
-    errors = SAFETY * noise / steps + corners + SAME * np.abs(slopes)
-    return slopes, np.where(np.isfinite(errors), errors, np.inf), corners
-
-
-def _best_step(slopes: Array, errors: Array) -> Array:
-    """The most precise step that agrees with all the shorter ones that can see a slope at all.
-
-    Long steps alone would mislead: seen from far enough away, a sine is flat.
-    """
-    clear = errors < np.abs(slopes) / 10
-    low = np.maximum.accumulate(np.where(clear, slopes - errors, -np.inf))
-    high = np.minimum.accumulate(np.where(clear, slopes + errors, np.inf))
-    trusted = (clear & (low <= high)) | ~clear.any(axis=0)
-    return np.where(trusted, errors, np.inf).argmin(axis=0)

@@ -1,14 +1,14 @@
 """Where a rule is tried, and what was seen there."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import cycle
 
 import numpy as np
 
-from tinygrad_lr.checks.comparison import Call, Comparison, Mismatch, signed_noise
+from tinygrad_lr.checks.comparison import Comparison, Edge, Mismatch, signed_noise
 from tinygrad_lr.checks.differences import EPS, Verdict
-from tinygrad_lr.engine.values import Array, frozen
+from tinygrad_lr.engine.values import Array, read_only
 
 GIVEN, NEAR, FAR = "at the given point", "near the given point", "away from the given point"
 Move = Callable[[Array, Array], Array]  # from a value and random fractions, to a new value
@@ -36,28 +36,30 @@ MOVES: list[tuple[str, Move]] = [
 ]
 
 
-def move(call: Call, variables: Sequence[int], how: Move, rng: np.random.Generator) -> Call:
-    inputs = list(call.inputs)
+def move(edge: Edge, variables: Sequence[int], how: Move, rng: np.random.Generator) -> Edge:
+    inputs = list(edge.call.values)
     for i in variables:
-        inputs[i] = frozen(how(inputs[i], rng.uniform(0.2, 0.95, inputs[i].shape)))
-    return replace(call, inputs=inputs)
+        inputs[i] = read_only(how(inputs[i], rng.uniform(0.2, 0.95, inputs[i].shape)))
+    return edge.with_values(inputs)
 
 
-def _drawn_back(moved: Call, call: Call) -> Call:
+def _drawn_back(moved: Edge, edge: Edge) -> Edge:
     """Halve a move until the output changes moderately. Far out, a loss is often clipped."""
-    out = call.forward(call.x)
+    out = edge.forward(edge.x)
     for _ in range(40):
         if not (np.abs(moved.forward(moved.x) - out) > np.maximum(np.abs(out), 1)).any():
             break
-        halfway = [frozen((a + b) / 2) for a, b in zip(moved.inputs, call.inputs, strict=True)]
-        moved = replace(moved, inputs=halfway)
+        halfway = [
+            read_only((a + b) / 2) for a, b in zip(moved.call.values, edge.call.values, strict=True)
+        ]
+        moved = moved.with_values(halfway)
     return moved
 
 
-def _tamed(x: Array) -> Array:
+def _without_huge_values(x: Array) -> Array:
     """A huge constant, as in x + 1e15, hides a slope just as a huge variable does."""
     huge = np.isfinite(x) & (np.abs(x) > 1e6)
-    return frozen(np.where(huge, np.sign(x), x)) if huge.any() else x
+    return read_only(np.where(huge, np.sign(x), x)) if huge.any() else x
 
 
 def is_faint(mismatch: Mismatch, slope: float = 1) -> bool:
@@ -85,7 +87,7 @@ class Evidence:
 
 
 def gather(
-    call: Call,
+    edge: Edge,
     variables: Sequence[int],
     places: Sequence[str],
     rng: np.random.Generator,
@@ -100,14 +102,14 @@ def gather(
         clear = place == FAR and evidence.steepest and not evidence.unverified.size
         if clear and not evidence.mismatches:
             break
-        moved = call if place == GIVEN else move(call, variables, how, rng)
+        moved = edge if place == GIVEN else move(edge, variables, how, rng)
         if place == NEAR and fused:
-            moved = _drawn_back(moved, call)
+            moved = _drawn_back(moved, edge)
         if place == FAR:
-            moved = replace(moved, inputs=[_tamed(x) for x in moved.inputs])
+            moved = moved.with_values([_without_huge_values(x) for x in moved.call.values])
         out = moved.forward(moved.x)
         if not np.isfinite(out).any():
-            evidence.verdicts.append(np.full(call.x.size, Verdict.UNDEFINED))
+            evidence.verdicts.append(np.full(edge.x.size, Verdict.UNDEFINED))
             continue
         upstream = signed_noise(rng, out.shape)
         upstream = upstream * strength * np.sign(upstream.flat[0])

@@ -1,4 +1,7 @@
-"""`gradcheck`: test each op of a function's graph alone, and then the function as a whole."""
+"""`gradcheck`: test each op of a function's graph alone, and then the function as a whole.
+
+The test is that a rule's gradient equals (f(x + h) − f(x − h)) / 2h. Read differences.py first.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -10,11 +13,12 @@ from tinygrad_lr.checks.by_hand import check_by_hand
 from tinygrad_lr.checks.comparison import signed_noise
 from tinygrad_lr.checks.program import Program, as_one_tensor, nodes_behind, program_of
 from tinygrad_lr.checks.report import RANDOM, Report
-from tinygrad_lr.checks.rules import check_nodes, inputs_of, variables_of
+from tinygrad_lr.checks.rules import call_in_float64, check_nodes, variables_of
 from tinygrad_lr.checks.whole import Whole
 from tinygrad_lr.engine.backward import backpropagate
 from tinygrad_lr.engine.recording import set_mode
 from tinygrad_lr.engine.tensor import Tensor
+from tinygrad_lr.engine.transforms import call_on_tensors
 from tinygrad_lr.engine.values import Array
 
 
@@ -39,7 +43,7 @@ def gradcheck(
     with np.errstate(all="ignore"):  # steps may leave the domain, and the report says what matters
         if grad is not None:
             return combine(check_by_hand(f, grad, inputs, rng))
-        with set_mode(recording=True, inside_transform=True), program_of(f, inputs) as program:
+        with set_mode(recording=True, inside_grad=True), program_of(f, inputs) as program:
             return combine(_check(program, order, rng))
 
 
@@ -84,8 +88,8 @@ def _check(program: Program, order: int, rng: np.random.Generator) -> Iterator[R
 
 
 def _is_repeatable(node: Tensor) -> bool:
-    assert node.op is not None
-    repeats = (node.op.forward(*node.input_values, **node.settings) for _ in range(8))
+    assert node.call is not None
+    repeats = (node.call.forward() for _ in range(8))
     return all(np.array_equal(node.value, again) for again in repeats)
 
 
@@ -94,12 +98,14 @@ def _check_second_derivatives(
 ) -> Iterator[Report]:
     """A gradient is a function too, so the same check applies: to each op's, and then to f's."""
     kinds = {
-        (node.op, *variables_of(node), *map(np.shape, node.input_values)): node for node in nodes
+        (node.call.op, *variables_of(node), *map(np.shape, node.call.values)): node
+        for node in nodes
+        if node.call
     }
     for node in kinds.values():
-        assert node.op is not None
+        op = call_in_float64(node).op
         gradient = _gradient_of(_program_of_node(node), node.shape, rng)
-        subject = f"the second derivative of {node.op.name}"
+        subject = f"the second derivative of {op.name}"
         try:
             report = combine(_check(gradient, 1, rng))
         except Exception as error:
@@ -107,26 +113,25 @@ def _check_second_derivatives(
             hint = (
                 "a rule gets Tensors for second derivatives, so build it from ops that have rules"
             )
-            yield Report("fail", reason, op=node.op.name, hint=hint)
+            yield Report("fail", reason, op=op.name, hint=hint)
             return
         if report.status == "fail":
             reason = f"{subject} is wrong" + (f", because {report.reason}" if report.op else "")
-            yield replace(report, reason=reason, op=report.op or node.op.name)
+            yield replace(report, reason=reason, op=report.op or op.name)
     report = combine(_check(_gradient_of(program, shape, rng), 1, rng))
     reason = report.reason if report else f"for second derivatives, {report.reason}"
     yield replace(report, reason=reason, notes=())
 
 
 def _program_of_node(node: Tensor) -> Program:
-    variables, inputs = variables_of(node), inputs_of(node)
+    variables, call = variables_of(node), call_in_float64(node)
 
     def run(values: Sequence[Array]) -> tuple[Tensor, list[Tensor]]:
-        assert node.op is not None
         leaves = {i: Tensor(x, requires_grad=True) for i, x in zip(variables, values, strict=True)}
-        out = node.op(*[leaves.get(i, x) for i, x in enumerate(inputs)], **node.settings)
+        out = call.op(*[leaves.get(i, x) for i, x in enumerate(call.values)], **call.settings)
         return out, list(leaves.values())
 
-    return Program(run, [f"input {i}" for i in variables], [inputs[i] for i in variables])
+    return Program(run, [f"input {i}" for i in variables], [call.values[i] for i in variables])
 
 
 def _gradient_of(program: Program, shape: tuple[int, ...], rng: np.random.Generator) -> Program:
@@ -135,7 +140,7 @@ def _gradient_of(program: Program, shape: tuple[int, ...], rng: np.random.Genera
     def run(values: Sequence[Array]) -> tuple[Tensor, list[Tensor]]:
         out, leaves = program.run(values[:-1])
         upstream = Tensor(values[-1], requires_grad=True)
-        found = backpropagate(out, upstream, as_graph=True)
+        found = backpropagate(out, upstream, call_of=call_on_tensors)
         gradients = [found.get(leaf, np.zeros(leaf.shape)) for leaf in leaves]
         return as_one_tensor(gradients), [*leaves, upstream]
 

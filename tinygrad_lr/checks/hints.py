@@ -8,14 +8,15 @@ import numpy as np
 
 from tinygrad_lr.checks.comparison import (
     BrokenRuleError,
-    Call,
     Comparison,
+    Edge,
     Mismatch,
     signed_noise,
 )
 from tinygrad_lr.checks.differences import Verdict
 from tinygrad_lr.checks.evidence import MOVES, NEAR, move
-from tinygrad_lr.engine.backward import broadcasts, sum_to_shape
+from tinygrad_lr.engine.backward import unbroadcast
+from tinygrad_lr.engine.operands import broadcasts
 from tinygrad_lr.engine.values import Array
 
 Repair = tuple[str, Callable[..., Array]]
@@ -25,42 +26,42 @@ NOT_SUMMED = (
 
 
 def hint_for_mismatch(mismatch: Mismatch, rng: np.random.Generator) -> str | None:
-    call, upstream = mismatch.call, mismatch.upstream
-    out = call.forward(call.x)
+    edge, upstream = mismatch.edge, mismatch.upstream
+    out = edge.forward(edge.x)
     if not np.isfinite(mismatch.analytic):
         return "the formula overflows or divides by zero here; look for a form that does not"
-    once, twice = call.gradient(upstream, out), call.gradient(-2 * upstream, out)
+    once, twice = edge.gradient(upstream, out), edge.gradient(-2 * upstream, out)
     if once.any() and np.array_equal(once, twice, equal_nan=True):
         return "upstream gradient not used: the chain rule multiplies the local derivative by g"
     if not np.allclose(-2 * once, twice, atol=1e-9 * np.nanmax(np.abs(once)), equal_nan=True):
         return "the result is not proportional to the upstream gradient g, as it must be"
     if not once.any():
         return "the gradient is zero here, but the output does depend on this input"
-    return _first_that_works([*_rescalings(mismatch, out), *_rearrangements(call)], call, rng)
+    return _first_that_works([*_rescalings(mismatch, out), *_rearrangements(edge)], edge, rng)
 
 
 def hint_for_broken_rule(
-    call: Call, error: BrokenRuleError, rng: np.random.Generator
+    edge: Edge, error: BrokenRuleError, rng: np.random.Generator
 ) -> str | None:
-    if call.position >= len(call.op.rules) or call.op.rules[call.position] is None:
+    if edge.position >= len(edge.call.op.rules) or edge.call.op.rules[edge.position] is None:
         return "write one rule per input, or keep this input a constant outside the arguments"
-    if repair := _first_that_works(list(_rearrangements(call)), call, rng):
+    if repair := _first_that_works(list(_rearrangements(edge)), edge, rng):
         return repair
-    if error.shape is not None and broadcasts(error.shape, call.x.shape):
+    if error.shape is not None and broadcasts(error.shape, edge.x.shape):
         return "every element of the input needs a gradient: spread it out with np.broadcast_to"
     return None
 
 
 def _rescalings(mismatch: Mismatch, out: Array) -> Iterator[Repair]:
-    call = mismatch.call
-    rule: Any = call.op.rules[call.position]
+    edge = mismatch.edge
+    rule: Any = edge.call.op.rules[edge.position]
 
     def divided(factor: float, /, *args: Array, **settings: Any) -> Array:
         return rule(*args, **settings) / np.float64(factor)
 
     yield "flipped sign", partial(divided, -1)
-    if broadcasts(call.x.shape, out.shape):
-        yield f"{NOT_SUMMED}, not their mean", partial(divided, call.x.size / out.size)
+    if broadcasts(edge.x.shape, out.shape):
+        yield f"{NOT_SUMMED}, not their mean", partial(divided, edge.x.size / out.size)
     if mismatch.analytic and mismatch.numeric:
         factor = mismatch.analytic / mismatch.numeric
         hint = f"constant factor: the gradient is {factor:.7g} times what it should be"
@@ -68,8 +69,8 @@ def _rescalings(mismatch: Mismatch, out: Array) -> Iterator[Repair]:
         yield hint, partial(divided, factor)
 
 
-def _rearrangements(call: Call) -> Iterator[Repair]:
-    rule: Any = call.op.rules[call.position]
+def _rearrangements(edge: Edge) -> Iterator[Repair]:
+    rule: Any = edge.call.op.rules[edge.position]
 
     def transposing(i: int, /, *args: Array, **settings: Any) -> Array:
         return rule(*args[:i], np.swapaxes(args[i], -1, -2), *args[i + 1 :], **settings)
@@ -84,42 +85,42 @@ def _rearrangements(call: Call) -> Iterator[Repair]:
         gradients = [np.sum(rule(*np.reshape(e, shape), **settings)) for e in elements]
         return np.reshape(gradients, out.shape)
 
-    hint = f"the numbers are right, but the gradient must have the input's shape, {call.x.shape}"
-    yield hint, partial(then, lambda gradient: gradient.reshape(call.x.shape))
-    yield NOT_SUMMED, partial(then, lambda gradient: sum_to_shape(gradient, call.x.shape))
+    hint = f"the numbers are right, but the gradient must have the input's shape, {edge.x.shape}"
+    yield hint, partial(then, lambda gradient: gradient.reshape(edge.x.shape))
+    yield NOT_SUMMED, partial(then, lambda gradient: unbroadcast(gradient, edge.x.shape))
     yield NOT_SUMMED, partial(then, lambda gradient: gradient.sum(axis=-1))
-    out = call.forward(call.x)
-    if broadcasts(call.x.shape, out.shape) and out.size <= 10_000:
+    out = edge.forward(edge.x)
+    if broadcasts(edge.x.shape, out.shape) and out.size <= 10_000:
         yield NOT_SUMMED, per_copy
-    for i in range(len(call.inputs)):
+    for i in range(len(edge.call.values)):
         yield f"missing transpose: input {i} is the wrong way round", partial(transposing, i + 2)
     yield "missing transpose: g is the wrong way round", partial(transposing, 0)
     yield "missing transpose: the result is the wrong way round", partial(then, np.matrix_transpose)
-    for i, other in enumerate(call.op.rules[: len(call.inputs)]):
+    for i, other in enumerate(edge.call.op.rules[: len(edge.call.values)]):
         if other and other is not rule:
             yield f"swapped inputs: the rule given for input {i} is the one for this input", other
-    if len(call.inputs) == 2:
+    if len(edge.call.values) == 2:
         hint = "swapped inputs: the rule uses each input where it needs the other"
         yield hint, lambda g, out, a, b, **settings: rule(g, out, b, a, **settings)
 
 
-def _first_that_works(repairs: list[Repair], call: Call, rng: np.random.Generator) -> str | None:
+def _first_that_works(repairs: list[Repair], edge: Edge, rng: np.random.Generator) -> str | None:
     # At a single point, any wrong number is the right one times some factor.
-    points = [call, *[move(call, [call.position], how, rng) for at, how in MOVES if at == NEAR]]
+    points = [edge, *[move(edge, [edge.position], how, rng) for at, how in MOVES if at == NEAR]]
     for hint, rule in repairs:
         if _works([point.with_rule(rule) for point in points], rng):
             return hint
     return None
 
 
-def _works(calls: list[Call], rng: np.random.Generator) -> bool:
+def _works(edges: list[Edge], rng: np.random.Generator) -> bool:
     confirmed = 0
-    for call in calls:
-        out = call.forward(call.x)
+    for edge in edges:
+        out = edge.forward(edge.x)
         if not np.isfinite(out).any():
             continue
         try:
-            verdicts, _ = Comparison(call, out, signed_noise(rng, out.shape), rng).run(locate=False)
+            verdicts, _ = Comparison(edge, out, signed_noise(rng, out.shape), rng).run(locate=False)
         except BrokenRuleError:
             return False
         if Verdict.WRONG in verdicts:

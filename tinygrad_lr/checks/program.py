@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from tinygrad_lr import ops
-from tinygrad_lr.checks.rules import variables_of
-from tinygrad_lr.engine.backward import graph_behind
-from tinygrad_lr.engine.tensor import Tensor, serial_numbers
-from tinygrad_lr.engine.trees import spelled_shape
-from tinygrad_lr.engine.values import Array, frozen
+from tinygrad_lr.engine.backward import topological_order
+from tinygrad_lr.engine.storage import serial_numbers
+from tinygrad_lr.engine.tensor import Tensor
+from tinygrad_lr.engine.trees import Path, flatten, map_with_paths, spelled_shape
+from tinygrad_lr.engine.values import Array, read_only
 from tinygrad_lr.nn import Module
 
 Run = Callable[[Sequence[Array]], tuple[Tensor, list[Tensor]]]
@@ -31,7 +31,7 @@ class Program:
 
 
 def nodes_behind(out: Tensor) -> list[Tensor]:
-    return [tensor for tensor in graph_behind(out) if tensor.op]
+    return [tensor for tensor in topological_order(out) if tensor.call]
 
 
 def as_one_tensor(output: Any) -> Tensor:
@@ -46,11 +46,15 @@ def as_one_tensor(output: Any) -> Tensor:
 
 def named_leaves(tree: Any, name: str) -> dict[str, Any]:
     """The arrays and other values in nested containers, each with its path."""
-    if not isinstance(tree, dict | list | tuple) or spelled_shape(tree, (list, tuple)):
-        return {name: tree}
-    branches = tree.items() if isinstance(tree, dict) else enumerate(tree)
-    named = [named_leaves(branch, f"{name}[{key!r}]") for key, branch in branches]
-    return {path: leaf for leaves in named for path, leaf in leaves.items()}
+    return {_named(name, path): leaf for path, leaf in flatten(tree, _spells_array).items()}
+
+
+def _spells_array(tree: Any) -> bool:
+    return bool(spelled_shape(tree, (list, tuple)))
+
+
+def _named(name: str, path: Path) -> str:
+    return name + "".join(f"[{key!r}]" for key in path)
 
 
 class Arguments:
@@ -67,21 +71,17 @@ class Arguments:
             if isinstance(x, Tensor | Real | list | tuple) or hasattr(x, "__array__")
         }
         self.numbers = {
-            name: frozen(array.astype(np.float64))
+            name: read_only(array.astype(np.float64))
             for name, array in arrays.items()
             if array.dtype.kind in "iuf"
         }
 
     def replacing(self, new: dict[str, Any]) -> list[Any]:
-        def rebuild(tree: Any, name: str) -> Any:
-            if name in self.leaves:
-                return new.get(name, tree.copy() if isinstance(tree, np.ndarray) else tree)
-            if isinstance(tree, dict):
-                return {key: rebuild(branch, f"{name}[{key!r}]") for key, branch in tree.items()}
-            branches = [rebuild(branch, f"{name}[{i}]") for i, branch in enumerate(tree)]
-            return getattr(tree, "_make", type(tree))(branches)
+        def replace(path: Path, leaf: Any) -> Any:
+            name = _named(f"input {path[0]}", path[1:])
+            return new.get(name, leaf.copy() if isinstance(leaf, np.ndarray) else leaf)
 
-        return [rebuild(x, f"input {position}") for position, x in enumerate(self.inputs)]
+        return [map_with_paths(replace, x, _spells_array, (i,)) for i, x in enumerate(self.inputs)]
 
 
 @contextmanager
@@ -103,12 +103,12 @@ def program_of(f: Callable[..., Any], inputs: Sequence[Any]) -> Iterator[Program
 
     def run(values: Sequence[Array]) -> tuple[Tensor, list[Tensor]]:
         for parameter, value in zip(parameters, values[len(variables) :], strict=True):
-            parameter._value, parameter._data = frozen(value), None
+            parameter._value, parameter._data = read_only(value), None
         leaves = {name: Tensor(x, True) for name, x in zip(variables, values, strict=False)}
         return as_one_tensor(f(*arguments.replacing(leaves))), [*leaves.values(), *parameters]
 
     point = [arguments.numbers[name] for name in variables]
-    point += [frozen(parameter.value.astype(np.float64)) for parameter in parameters]
+    point += [read_only(parameter.value.astype(np.float64)) for parameter in parameters]
     notes = tuple(f"{name} was held constant: f takes only whole numbers there" for name in labels)
     with _borrowed(list(parameters)):
         yield Program(run, [*variables, *parameters.values()], point, notes)
@@ -120,11 +120,12 @@ def _parameters(
     """Those of any module in sight, and every Tensor in f's graph that is older than the call."""
     in_sight = (f, getattr(f, "__self__", None), *arguments.leaves.values())
     modules = [x for x in in_sight if isinstance(x, Module)]
-    found = {p: f"parameter {path}" for module in modules for path, p in module.named_parameters()}
+    named = [pair for module in modules for pair in module.named_parameters()]
+    found = {p: f"parameter {path}" for path, p in named if p.requires_grad}
     start = next(serial_numbers)
     leaves = {name: Tensor(arguments.numbers[name], requires_grad=True) for name in variables}
-    for tensor in graph_behind(as_one_tensor(f(*arguments.replacing(leaves))), start):
-        if tensor.serial < start:
+    for tensor in topological_order(as_one_tensor(f(*arguments.replacing(leaves))), start):
+        if tensor.serial < start and tensor.requires_grad:
             found.setdefault(tensor, f"parameter {tensor.name or len(found)}")
     return found
 
@@ -147,9 +148,7 @@ def _is_label(f: Callable[..., Any], arguments: Arguments, name: str) -> bool:
 def _is_differentiable(f: Callable[..., Any], inputs: list[Any]) -> bool:
     try:
         out = as_one_tensor(f(*inputs))
-        rules = [
-            node.op.rules[i] for node in nodes_behind(out) for i in variables_of(node) if node.op
-        ]
+        rules = [x.call.op.rules[i] for x in nodes_behind(out) for i, _ in x.parents if x.call]
     except Exception:
         return False
     return all(rules) and bool(np.isfinite(out.value).all())
@@ -161,7 +160,7 @@ def _borrowed(tensors: list[Tensor]) -> Iterator[None]:
     states = [dict(vars(tensor)) for tensor in tensors]
     try:
         for tensor in tensors:
-            tensor.op, tensor.inputs, tensor.tags, tensor._grad = None, (), {}, None
+            tensor.call, tensor.parents, tensor.grad = None, (), None
         yield
     finally:
         for tensor, state in zip(tensors, states, strict=True):

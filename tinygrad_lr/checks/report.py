@@ -9,7 +9,7 @@ import numpy as np
 from tinygrad_lr.engine.values import Shape
 
 Status = Literal["pass", "fail", "inconclusive"]
-MOST_NOTES = 6
+MAX_NOTES = 6
 RANDOM = "f gives different results for the same inputs. Seed its random numbers inside f"
 
 
@@ -41,9 +41,9 @@ class Report:
             rows.append(("finite differences", f"{self.numeric:.9g} +/- {self.error:.1g}"))
         if self.hint:
             rows.append(("likely slip", self.hint))
-        rows += [("note", note) for note in self.notes[:MOST_NOTES]]
-        if len(self.notes) > MOST_NOTES:
-            rows.append(("note", f"and {len(self.notes) - MOST_NOTES} more, in .notes"))
+        rows += [("note", note) for note in self.notes[:MAX_NOTES]]
+        if len(self.notes) > MAX_NOTES:
+            rows.append(("note", f"and {len(self.notes) - MAX_NOTES} more, in .notes"))
         return rows
 
     def __repr__(self) -> str:

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from tinygrad_lr.checks.comparison import BrokenRuleError, Call, Comparison, Mismatch
+from tinygrad_lr.checks.comparison import BrokenRuleError, Comparison, Edge, Mismatch
 from tinygrad_lr.checks.differences import Verdict
 from tinygrad_lr.checks.evidence import FAR, GIVEN, NEAR, Evidence, gather, is_faint
 from tinygrad_lr.checks.hints import hint_for_broken_rule, hint_for_mismatch
 from tinygrad_lr.checks.report import Report, Status, element_at, name_element
-from tinygrad_lr.engine.op import Op
+from tinygrad_lr.engine.op import Call, Op
 from tinygrad_lr.engine.tensor import Tensor
-from tinygrad_lr.engine.values import Array, frozen
+from tinygrad_lr.engine.values import read_only
 
 THOROUGH_USES = 20  # later uses of the same op are tried at the given point only
 
@@ -30,33 +30,33 @@ def check_nodes(nodes: Sequence[Tensor], rng: np.random.Generator) -> Iterator[R
     """Check each rule alone, so that no other can hide its fault or share the blame."""
     uses: Counter[Op] = Counter()
     for node in nodes:
-        assert node.op is not None
-        uses[node.op] += 1
-        places = [GIVEN, NEAR, FAR] if uses[node.op] <= THOROUGH_USES else [GIVEN]
-        variables, inputs = variables_of(node), inputs_of(node)
+        call, variables = call_in_float64(node), variables_of(node)
+        uses[call.op] += 1
+        places = [GIVEN, NEAR, FAR] if uses[call.op] <= THOROUGH_USES else [GIVEN]
         for position in variables:
-            if inputs[position].size and node.size:
-                call = Call(node.op, inputs, node.settings, position)
-                subject = f"the rule of {node.op.name} for input {position}"
-                report = check_rule(call, variables, places, subject, rng)
-                yield report if report else replace(report, op=node.op.name)
+            if call.values[position].size and node.size:
+                subject = f"the rule of {call.op.name} for input {position}"
+                report = check_rule(Edge(call, position), variables, places, subject, rng)
+                yield report if report else replace(report, op=call.op.name)
 
 
 def variables_of(node: Tensor) -> list[int]:
-    return [i for i, x in enumerate(node.inputs) if getattr(x, "requires_grad", False)]
+    return [index for index, _ in node.parents]
 
 
-def inputs_of(node: Tensor) -> list[Array]:
-    """The values that a node's op saw, in float64."""
+def call_in_float64(node: Tensor) -> Call:
+    """The call that made an inner node. Finite differences need more digits than float32 has."""
+    assert node.call is not None
     single = np.dtype(np.float32)
-    return [
-        frozen(x.astype(np.float64)) if getattr(x, "dtype", None) is single else x
-        for x in node.input_values
+    values = [
+        read_only(x.astype(np.float64)) if getattr(x, "dtype", None) is single else x
+        for x in node.call.values
     ]
+    return replace(node.call, values=values)
 
 
 def check_rule(
-    call: Call,
+    edge: Edge,
     variables: Sequence[int],
     places: Sequence[str],
     subject: str,
@@ -66,10 +66,10 @@ def check_rule(
 ) -> Report:
     """Judge one rule. A `fused` one covers many steps, whose kinks and rounding may combine."""
     try:
-        evidence = gather(call, variables, places, rng, fused=fused)
+        evidence = gather(edge, variables, places, rng, fused=fused)
     except BrokenRuleError as error:
-        hint = hint_for_broken_rule(call, error, rng)
-        return Report("fail", f"{subject} {error}", input=call.position, hint=hint)
+        hint = hint_for_broken_rule(edge, error, rng)
+        return Report("fail", f"{subject} {error}", input=edge.position, hint=hint)
 
     doubts = []
     for place, mismatch in evidence.mismatches:
@@ -87,30 +87,30 @@ def check_rule(
 
     if FAR not in places:
         return Report("pass", f"{subject} is not contradicted")
-    notes = tuple(_notes(evidence, call))
+    notes = tuple(_notes(evidence, edge))
     if evidence.unverified.size:
-        element = element_at(evidence.unverified[0], call.x.shape)
+        element = element_at(evidence.unverified[0], edge.x.shape)
         reason = f"{subject} could not be measured at any point that was tried"
-        return Report("inconclusive", reason, input=call.position, element=element, notes=notes)
+        return Report("inconclusive", reason, input=edge.position, element=element, notes=notes)
     if fused and not evidence.steepest:
         return Report("inconclusive", f"{subject} is zero, but f never changes enough to test it")
     return Report("pass", f"{subject} is right", notes=notes)
 
 
-def _notes(evidence: Evidence, call: Call) -> Iterator[str]:
+def _notes(evidence: Evidence, edge: Edge) -> Iterator[str]:
     for verdict, obstacle in OBSTACLES.items():
         if (met := np.flatnonzero(evidence.verdicts[0] == verdict)).size:
-            first = name_element(call.label, element_at(met[0], call.x.shape))
+            first = name_element(edge.label, element_at(met[0], edge.x.shape))
             more = f" and {met.size - 1} more" if met.size > 1 else ""
             outcome = "" if evidence.unverified.size else ", so it was verified at other points"
-            yield f"{call.op.name} has {obstacle} at {first}{more}{outcome}"
+            yield f"{edge.call.op.name} has {obstacle} at {first}{more}{outcome}"
 
 
 def plainest(mismatch: Mismatch, rng: np.random.Generator) -> tuple[Mismatch, str]:
     """The same mismatch for an upstream gradient of 1, if it shows there: a plain derivative."""
-    call, out = mismatch.call, mismatch.call.forward(mismatch.call.x)
+    edge, out = mismatch.edge, mismatch.edge.forward(mismatch.edge.x)
     try:
-        plain = Comparison(call, out, np.ones(out.shape), rng).narrow_down(np.array([mismatch.at]))
+        plain = Comparison(edge, out, np.ones(out.shape), rng).narrow_down(np.array([mismatch.at]))
     except BrokenRuleError:
         plain = None
     if plain:
@@ -121,10 +121,10 @@ def plainest(mismatch: Mismatch, rng: np.random.Generator) -> tuple[Mismatch, st
 def _describe(
     status: Status, reason: str, place: str, mismatch: Mismatch, rng: np.random.Generator
 ) -> Report:
-    call = mismatch.call
-    element = element_at(mismatch.at, call.x.shape)
-    report = with_numbers(Report(status, reason), call.label, element, place, mismatch, rng)
-    return replace(report, input=call.position)
+    edge = mismatch.edge
+    element = element_at(mismatch.at, edge.x.shape)
+    report = with_numbers(Report(status, reason), edge.label, element, place, mismatch, rng)
+    return replace(report, input=edge.position)
 
 
 def with_numbers(
@@ -137,7 +137,7 @@ def with_numbers(
 ) -> Report:
     """The report, with the element and both numbers filled in."""
     shown, upstream = plainest(mismatch, rng)
-    value = np.ravel(mismatch.call.x)[mismatch.at]
+    value = np.ravel(mismatch.edge.x)[mismatch.at]
     return replace(
         report,
         element=element,

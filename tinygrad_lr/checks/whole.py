@@ -6,14 +6,14 @@ from itertools import accumulate, chain, pairwise
 
 import numpy as np
 
-from tinygrad_lr.checks.comparison import ONE_BY_ONE, BrokenRuleError, Call, Comparison, Mismatch
+from tinygrad_lr.checks.comparison import ONE_BY_ONE, BrokenRuleError, Comparison, Edge, Mismatch
 from tinygrad_lr.checks.differences import Verdict
 from tinygrad_lr.checks.evidence import GIVEN, NEAR, Evidence, gather
 from tinygrad_lr.checks.program import Program, nodes_behind
 from tinygrad_lr.checks.report import Report, element_at, name_element
-from tinygrad_lr.checks.rules import variables_of, with_numbers
+from tinygrad_lr.checks.rules import with_numbers
 from tinygrad_lr.engine.backward import backpropagate
-from tinygrad_lr.engine.op import Op
+from tinygrad_lr.engine.op import Call, Op
 from tinygrad_lr.engine.tensor import Tensor
 from tinygrad_lr.engine.values import Array
 
@@ -37,22 +37,22 @@ class Whole:
         cuts = sorted(set(self.starts) - {0, x.size})
         parts = np.split(np.arange(x.size), cuts[:: 1 + len(cuts) // ONE_BY_ONE])
         op = Op("f", lambda x: program.run(self._split(x))[0].value, self._gradient)
-        self.call = Call(op, [x], {}, 0, parts)
+        self.edge = Edge(Call(op, [x], {}), 0, parts)
 
     def check(self) -> Report:
-        out = self.call.forward(self.call.x)
+        out = self.edge.forward(self.edge.x)
         # Each run of f is costly, so we save the closest look for where it can find something.
-        call = replace(self.call, trusted=not self._constants_move(..., by=1e-3))
-        is_small = call.x.size <= ONE_BY_ONE and not self.program.is_gradient
-        at_point = replace(call, parts=()) if is_small else call
+        edge = replace(self.edge, trusted=not self._constants_move(..., by=1e-3))
+        is_small = edge.x.size <= ONE_BY_ONE and not self.program.is_gradient
+        at_point = replace(edge, parts=()) if is_small else edge
         try:
-            gradient = self.call.gradient(np.ones(out.shape), out)
-            for role, x in {"an input": self.call.x, "f": out, "the gradient": gradient}.items():
+            gradient = self.edge.gradient(np.ones(out.shape), out)
+            for role, x in {"an input": self.edge.x, "f": out, "the gradient": gradient}.items():
                 if not np.isfinite(x).all():
                     reason = f"{role} is NaN or infinite at the given point; tg.diagnose says why"
                     return Report("inconclusive", reason)
             here = gather(at_point, [0], [GIVEN], self.rng)
-            nearby = gather(call, [0], [NEAR], self.rng)
+            nearby = gather(edge, [0], [NEAR], self.rng)
         except BrokenRuleError as error:
             return Report("fail", f"the backward pass of f {error}")
 
@@ -103,10 +103,11 @@ class Whole:
 
     def _is_cut(self, mismatch: Mismatch) -> bool:
         """Whether f's slope differs from that of its recorded graph, which rounds as f does."""
-        x = mismatch.call.x
+        x = mismatch.edge.x
         replay = self._replay(self._split(x))
-        call = replace(mismatch.call, op=Op("f", lambda x: replay(self._split(x)), self._gradient))
-        comparison = Comparison(call, call.forward(x), mismatch.upstream, self.rng)
+        op = Op("f", lambda x: replay(self._split(x)), self._gradient)
+        edge = replace(mismatch.edge, call=Call(op, [x], {}))
+        comparison = Comparison(edge, edge.forward(x), mismatch.upstream, self.rng)
         slopes = comparison.measure([np.array([mismatch.at])])
         length = comparison.direction[mismatch.at]
         gap = abs(slopes.value[0] / length - mismatch.numeric)
@@ -121,11 +122,11 @@ class Whole:
         def replay(values: Sequence[Array]) -> Array:
             known = dict(zip(leaves, values, strict=True))
             for node in nodes:
-                assert node.op is not None
-                inputs = list(node.input_values)
-                for i in variables_of(node):
-                    inputs[i] = known.get(node.inputs[i], inputs[i])
-                known[node] = node.op.forward(*inputs, **node.settings)
+                assert node.call is not None
+                inputs = list(node.call.values)
+                for i, parent in node.parents:
+                    inputs[i] = known.get(parent, inputs[i])
+                known[node] = replace(node.call, values=inputs).forward()
             return known.get(out, out.value)
 
         return replay
@@ -137,7 +138,7 @@ class Whole:
             out, variables = self.program.run(self._split(x))
             nodes = nodes_behind(out)
             computed = {*variables, *nodes}
-            edges = [zip(node.inputs, node.input_values, strict=True) for node in nodes]
+            edges = [zip(x.call.inputs, x.call.values, strict=True) for x in nodes if x.call]
             return [
                 value
                 for source, value in chain([(out, out.value)], *edges)
@@ -145,9 +146,9 @@ class Whole:
                 and np.result_type(value).kind != "b"  # a condition may well flip
             ]
 
-        nudged = self.call.x.copy()
+        nudged = self.edge.x.copy()
         nudged[elements] -= by * np.where(nudged[elements] == 0, -1, nudged[elements])
-        if not np.isfinite(self.call.forward(nudged)).all():
+        if not np.isfinite(self.edge.forward(nudged)).all():
             return True  # we cannot tell
-        before, after = constants(self.call.x), constants(nudged)
+        before, after = constants(self.edge.x), constants(nudged)
         return len(before) != len(after) or not all(map(np.array_equal, before, after))

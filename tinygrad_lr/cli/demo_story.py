@@ -13,7 +13,7 @@ from tinygrad_lr.data.penguins import load_penguins
 from tinygrad_lr.engine.tensor import Tensor
 from tinygrad_lr.engine.values import Array
 from tinygrad_lr.losses import binary_cross_entropy
-from tinygrad_lr.models.base import ConvergenceWarning, LinearClassifier
+from tinygrad_lr.models.classifier import ConvergenceWarning, LinearClassifier
 from tinygrad_lr.models.logistic import LogisticRegression
 from tinygrad_lr.models.perceptron import Perceptron
 from tinygrad_lr.views.draw import draw
@@ -97,7 +97,7 @@ def _plot(model: LogisticRegression, table: pd.DataFrame, species: Array, path: 
     plot_decision_boundary(model, table, species, left).set(
         title="The boundary, where p = 0.5", xlabel="flipper length (mm)", ylabel="body mass (g)"
     )
-    plot_loss_curve(model, right).set(title="Gradient descent through the sigmoid")
+    plot_loss_curve(model, right).set(title="Training through the sigmoid")
     save_figure(figure, path)
 
 

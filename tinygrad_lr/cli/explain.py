@@ -29,6 +29,7 @@ def explain(
     out = parsed.evaluate({k: tg.Tensor(x, requires_grad=True, name=k) for k, x in arrays.items()})
     if not isinstance(out, tg.Tensor):
         raise ValueError('the formula needs a variable to differentiate by, as in "x^2" x=3')
+    out.name = out.name or "out"
 
     with np.errstate(all="ignore"):
         out.backward(np.ones(out.shape))

@@ -12,7 +12,7 @@ from tinygrad_lr.cli.table_options import refuse_to_overwrite
 from tinygrad_lr.data.dataset import Examples
 from tinygrad_lr.data.model_file import load, save
 from tinygrad_lr.files import write_atomically
-from tinygrad_lr.models.base import Classifier
+from tinygrad_lr.models.classifier import Classifier
 from tinygrad_lr.views.draw import draw
 from tinygrad_lr.views.plots import plot_decision_boundary, plot_loss_curve, save_figure
 from tinygrad_lr.views.render import NoRenderer

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from rich.cells import cell_len
 
 from tinygrad_lr.cli.fit_training import Summary
-from tinygrad_lr.data.text import listed, one_line, quoted, rows_named
+from tinygrad_lr.data.spellings import one_line, rows_named
+from tinygrad_lr.text import listed, quoted
 
 
 def as_text(summary: Summary) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from tinygrad_lr.cli.progress import training_progress
 from tinygrad_lr.data.dataset import Dataset, Examples
 from tinygrad_lr.engine.values import Array
-from tinygrad_lr.models.base import Classifier, ConvergenceWarning
+from tinygrad_lr.models.classifier import Classifier, ConvergenceWarning
 from tinygrad_lr.models.inputs import class_numbers
 from tinygrad_lr.models.logistic import LogisticRegression
 from tinygrad_lr.models.mlp import MLPClassifier

@@ -94,7 +94,7 @@ class Captures:
                 )
             self._probes.append((name, partial(getattr, item, "value"), item.value))
             self.arrays.append((name, item.value))
-        elif type(item).__name__ == "StandIn" or isinstance(item, np.generic):
+        elif type(item).__name__ == "Tracer" or isinstance(item, np.generic):
             pass  # neither can change
         elif isinstance(item, np.ndarray):
             self._probes.append((name, lambda: item, item.copy()))

@@ -17,7 +17,7 @@ from tinygrad_lr.codegen.trace import Trace
 from tinygrad_lr.engine.recording import mode, set_mode
 from tinygrad_lr.engine.tensor import Tensor
 
-MOST_PROGRAMS = 32  # per function; the oldest is dropped
+MAX_PROGRAMS = 32  # per function; the oldest is dropped
 _FLAGS = (bool, str, type(None))  # these arguments are part of the code, so `if` may test them
 
 
@@ -40,7 +40,7 @@ class Compiled:
         return self._latest.source
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if mode.inside_transform or mode.observer:  # an outer grad or jit needs to see the ops
+        if mode.inside_grad or mode.observer:  # an outer grad or jit needs to see the ops
             return self._f(*args, **kwargs)
         key = _describe((args, kwargs) if kwargs else args), not kwargs
         entry = self._programs.get(key)
@@ -70,7 +70,7 @@ class Compiled:
                     "this function does not do the same on each call: it draws random numbers or "
                     "keeps a state. Do that outside it, and pass the result in as an argument"
                 )
-            if len(self._programs) == MOST_PROGRAMS:
+            if len(self._programs) == MAX_PROGRAMS:
                 del self._programs[next(iter(self._programs))]
             self._captures = Captures(self._f) if between.changed() else between
             self._programs[key] = program, _entry_point(program, args, kwargs)
@@ -102,10 +102,11 @@ def _describe(item: Any) -> Any:
         return item
     if kind is Tensor and not item.requires_grad:
         return kind, item.shape, item.dtype
-    advice = "Pass its .data" if kind is Tensor else "Convert it, for example with np.asarray"
+    problem = f"{kind.__name__}. Convert it, for example with np.asarray"
+    if kind is Tensor:
+        problem = "Tensor that requires a gradient. Pass its .data"
     raise JitError(
-        "jit takes arrays, numbers, and lists, tuples and dicts of them, but got a "
-        f"{kind.__name__}{' that requires a gradient' * (kind is Tensor)}. {advice}"
+        f"jit takes arrays, numbers, and lists, tuples and dicts of them, not a {problem}"
     )
 
 
@@ -116,7 +117,7 @@ def _trace(
     labels = Labels(trace, sys._getframe())
     trace.on_record = labels.read_variables
 
-    def stand_in(item: Any) -> Any:
+    def tracer(item: Any) -> Any:
         if isinstance(item, Tensor):
             return Tensor(trace.input(item.value), name=item.name)
         return item if type(item) in _FLAGS else trace.input(item)
@@ -124,7 +125,7 @@ def _trace(
     def node(item: Any) -> Any:
         return trace.operand(item.value if isinstance(item, Tensor) else item)
 
-    traced_args, traced_kwargs = map_nested(stand_in, (args, kwargs))
+    traced_args, traced_kwargs = map_nested(tracer, (args, kwargs))
     inputs = map_nested(node, [*traced_args, *traced_kwargs.values()])
     try:
         # The generated code gives any floating-point warning itself.
@@ -139,7 +140,7 @@ def _trace(
     name = getattr(f, "__name__", "<lambda>").replace("<lambda>", "compiled")
     parameters = list(zip(names, inputs, strict=True))
     program = Writer(labels, outputs, captures.arrays).write(name, parameters)
-    vars(trace).clear()  # frames and stand-ins form cycles, which would keep every array alive
+    vars(trace).clear()  # frames and tracers form cycles, which would keep every array alive
     vars(labels).clear()
     trace.is_open = False
     return program

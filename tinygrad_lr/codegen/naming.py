@@ -2,23 +2,23 @@
 
 import keyword
 import re
-import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from itertools import takewhile
 from types import FrameType
 from typing import Any
 
 from tinygrad_lr import ops
 from tinygrad_lr.codegen.nodes import Node
-from tinygrad_lr.codegen.trace import StandIn, Trace
-from tinygrad_lr.engine.backward import backpropagate
-from tinygrad_lr.engine.op import Op
-from tinygrad_lr.engine.recording import is_library
+from tinygrad_lr.codegen.trace import Trace, Tracer
+from tinygrad_lr.engine.backward import Step
+from tinygrad_lr.engine.op import Call
 from tinygrad_lr.engine.tensor import Tensor
+from tinygrad_lr.names import is_learners, running_frames, variables
 
 # Frames called from these belong to an op, whose `g`, `out` and `x` are nobody's names.
-_OP_CALLERS = (Op.__call__.__code__, Op.apply.__code__, backpropagate.__code__)
+_OP_CALLERS = (Call.forward.__code__, Call.backward.__code__)
 _ACTIVATIONS = (ops.sigmoid, ops.tanh, ops.relu, ops.softplus, ops.sign)
 
 
@@ -37,33 +37,33 @@ class Labels:
     def read_variables(self) -> None:
         """Look at the frames that are running, and one last time at those that have returned."""
         running: list[FrameType] = []
-        frame: FrameType | None = sys._getframe(1)
-        while frame and frame is not self.outermost:
+        for frame in takewhile(lambda frame: frame is not self.outermost, running_frames()):
             if frame.f_code in _OP_CALLERS:
                 running.clear()
-            elif _is_learners(frame):
+            elif is_learners(frame.f_code):
                 running.insert(0, frame)
-            frame = frame.f_back
         for seen in dict.fromkeys(self._frames + running):
-            for name, value in seen.f_locals.items():
+            for name, value in variables(seen.f_locals):
                 if isinstance(value, Tensor):
                     name, value = value.name or name, value.value
-                if type(value) is StandIn and name.strip("_"):
+                if type(value) is Tracer:
                     self.chosen.setdefault(value.node, name)
         self._frames = running
 
-    def observe(self, node: Tensor, index: int, *gradients: Any) -> None:
+    def observe(self, step: Step) -> None:
         """Hear of one edge of the backward loop."""
-        self._totals[node.inputs[index]] = gradients[-1]
+        node, call = step.node, step.node.call
+        assert call is not None
+        self._totals[call.inputs[step.position]] = step.total
         if output := _node_of(node):
             if node.name:
                 self.chosen[output] = node.name
             if node not in self._totals:
                 self.fallback[output] = "loss" if not node.ndim else "out"
-            if node.op in _ACTIVATIONS:
+            if call.op in _ACTIVATIONS:
                 self.fallback.setdefault(output, "a")
             self._marked = max(self._marked, output.serial + 1)
-        if node.op in _ACTIVATIONS and (weighted_sum := _node_of(node.inputs[0])):
+        if call.op in _ACTIVATIONS and (weighted_sum := _node_of(call.inputs[0])):
             self.fallback.setdefault(weighted_sum, "z")
         self.backward.update(self.trace.nodes[self._marked :])
         self._marked = len(self.trace.nodes)
@@ -78,17 +78,9 @@ class Labels:
         return found
 
 
-def _is_learners(frame: FrameType) -> bool:
-    module = frame.f_globals.get("__name__", "")
-    in_library = is_library(frame.f_code.co_filename)
-    return not in_library and not module.startswith(
-        ("tinygrad_lr.codegen", "tinygrad_lr.views", "numpy.")
-    )
-
-
 def _node_of(item: Any) -> Node | None:
     value = item.value if isinstance(item, Tensor) else item
-    return value.node if type(value) is StandIn else None
+    return value.node if type(value) is Tracer else None
 
 
 class Identifiers:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tinygrad_lr.engine.trees import leaves, map_leaves
 from tinygrad_lr.engine.values import Array
 
 
@@ -38,18 +39,12 @@ def evaluate(call: str, function: Any, *args: Any, **options: Any) -> Node:
 
 
 def map_nested(function: Callable[[Any], Any], item: Any, kind: Any = object) -> Any:
-    """Apply `function` to everything of a `kind` in plain tuples, lists and dicts."""
-    if type(item) in (tuple, list):
-        return type(item)([map_nested(function, part, kind) for part in item])
-    if type(item) is dict:
-        return {key: map_nested(function, part, kind) for key, part in item.items()}
-    return function(item) if isinstance(item, kind) else item
+    """Apply `function` to the leaves of a `kind`."""
+    return map_leaves(lambda leaf: function(leaf) if isinstance(leaf, kind) else leaf, item)
 
 
 def nodes_in(item: Any) -> list[Node]:
-    found: list[Node] = []
-    map_nested(found.append, item, Node)
-    return found
+    return [leaf for leaf in leaves(item) if isinstance(leaf, Node)]
 
 
 def repeated_value(node: Any) -> Any:

@@ -16,6 +16,7 @@ from tinygrad_lr.codegen.naming import Identifiers, Labels
 from tinygrad_lr.codegen.nodes import Node, evaluate, map_nested, nodes_in
 from tinygrad_lr.codegen.syntax import Text
 from tinygrad_lr.codegen.vocabulary import OPERATORS
+from tinygrad_lr.engine.trees import flatten
 from tinygrad_lr.engine.values import Array
 
 LONGEST_INLINE = 44  # characters; a longer expression gets a line of its own
@@ -61,7 +62,7 @@ class Writer:
         # A gradient that is used twice gets a variable, d_z, and the reader should see z too.
         for gradient, (value, *_) in self._gradients.items():
             if self._uses[gradient] > 1:
-                labels.chosen.setdefault(value, self._wish(value))
+                labels.chosen.setdefault(value, self._preferred_name(value))
 
     def write(self, name: str, parameters: list[tuple[str, Any]]) -> Program:
         """`parameters` pairs each name with its input nodes, in their containers."""
@@ -69,7 +70,7 @@ class Writer:
         helpers = {node.call: node.function for node in nodes if node.is_helper}
         for helper in helpers:
             self._names.new(helper)
-        parameters = [(self._names.new(wish), item) for wish, item in parameters]
+        parameters = [(self._names.new(preferred), item) for preferred, item in parameters]
 
         body = self._unpack(parameters) + self._statements(nodes) + self._aliases()
         returned = self._write(self._outputs).text
@@ -83,22 +84,20 @@ class Writer:
 
     def _unpack(self, parameters: list[tuple[str, Any]]) -> list[str]:
         lines = []
-
-        def take(item: Any, path: str, hint: str) -> None:
-            if type(item) in (dict, list, tuple):
-                for key, part in item.items() if type(item) is dict else enumerate(item):
-                    part_hint = key if isinstance(key, str) else f"{hint}_{key}"
-                    take(part, f"{path}[{self._write(key).text}]", part_hint)
-            elif isinstance(item, Node):
+        for name, tree in parameters:
+            for path, item in flatten(tree).items():
+                if not isinstance(item, Node):
+                    continue
+                if not path:
+                    self._labels.chosen[item] = self._variables[item] = name
+                    continue
+                hint = name
+                for key in path:
+                    hint = key if isinstance(key, str) else f"{hint}_{key}"
                 self._labels.chosen.setdefault(item, hint)
                 if item in self._uses:
-                    lines.append(f"{self._variable(item)} = {path}")
-
-        for name, item in parameters:
-            if isinstance(item, Node):
-                self._labels.chosen[item] = self._variables[item] = name
-            else:
-                take(item, name, name)
+                    keys = "".join(f"[{self._write(key).text}]" for key in path)
+                    lines.append(f"{self._variable(item)} = {name}{keys}")
         return lines + [""] * bool(lines)
 
     def _statements(self, nodes: list[Node]) -> list[str]:
@@ -154,7 +153,7 @@ class Writer:
                 and argument != self._gradient_of(gradient)
             ):
                 shared = self._variable(gradient)
-                self._variables[gradient] = self._names.new(f"d_{self._wish(argument)}")
+                self._variables[gradient] = self._names.new(f"d_{self._preferred_name(argument)}")
                 lines.append(f"{self._variables[gradient]} = {shared}")
         return lines
 
@@ -166,19 +165,19 @@ class Writer:
     def _variable(self, node: Node) -> str:
         if node not in self._variables:
             value = self._gradient_of(node)
-            wish = f"d_{self._wish(value)}" if value else self._wish(node)
-            self._variables[node] = self._names.new(wish)
+            preferred = f"d_{self._preferred_name(value)}" if value else self._preferred_name(node)
+            self._variables[node] = self._names.new(preferred)
         return self._variables[node]
 
-    def _wish(self, node: Node) -> str:
+    def _preferred_name(self, node: Node) -> str:
         for names in (self._variables, self._labels.chosen, self._labels.fallback):
             if node in names:
                 return names[node]
         match node:
             case Node(call="+" | "-", args=[Node(call="input") as old, _]) if node in self._results:
-                return f"new_{self._wish(old)}"
+                return f"new_{self._preferred_name(old)}"
         if number := _converted_input(node):
-            return self._wish(number)
+            return self._preferred_name(number)
         return "result" if node in self._results else _HELPER_RESULTS.get(node.call, "t")
 
     def _write(self, item: Any) -> Text:

@@ -1,6 +1,6 @@
-"""Tracing: stand-ins for arrays, which note each NumPy call that is made on them.
+"""Tracing: tracers for arrays, which note each NumPy call that is made on them.
 
-A stand-in passes through the engine as a Tensor's value. The ops' own forward functions and
+A tracer passes through the engine as a Tensor's value. The ops' own forward functions and
 rules then run on it, so `jit` needs no derivatives of its own.
 """
 
@@ -15,7 +15,7 @@ from tinygrad_lr.codegen import vocabulary
 from tinygrad_lr.codegen.nodes import JitError, Node, evaluate, map_nested
 from tinygrad_lr.codegen.simplify import simplify
 from tinygrad_lr.engine.tensor import Tensor
-from tinygrad_lr.engine.values import Array
+from tinygrad_lr.engine.values import Array, Symbolic
 
 
 class Trace:
@@ -27,17 +27,17 @@ class Trace:
         self.is_open = True
         self._known: dict[Any, Node] = {}
 
-    def input(self, value: Any) -> "StandIn":
-        return StandIn(self, self._append(Node("input", value)))
+    def input(self, value: Any) -> "Tracer":
+        return Tracer(self, self._append(Node("input", value)))
 
-    def record(self, call: str, function: Any, /, *args: Any, **options: Any) -> "StandIn":
+    def record(self, call: str, function: Any, /, *args: Any, **options: Any) -> "Tracer":
         args, options = map_nested(self.operand, (args, options))
         self.on_record()
-        return StandIn(self, self._add(simplify(evaluate(call, function, *args, **options))))
+        return Tracer(self, self._add(simplify(evaluate(call, function, *args, **options))))
 
     def operand(self, item: Any) -> Any:
-        """The node for a stand-in or an array. Python's own literals stay as they are."""
-        if type(item) is StandIn:
+        """The node for a tracer or an array. Python's own literals stay as they are."""
+        if type(item) is Tracer:
             if item.trace is not self or not self.is_open:
                 raise JitError(
                     "a value escaped from a function while jit traced it. Return values from the "
@@ -95,7 +95,7 @@ _no_sizes = _refuse(
 )
 
 
-class StandIn:
+class Tracer(Symbolic):
     """Behaves like the array or number that it stands for, but never reveals the value."""
 
     def __init__(self, trace: Trace, node: Node) -> None:
@@ -108,9 +108,9 @@ class StandIn:
     def __repr__(self) -> str:
         return f"<traced value of shape {np.shape(self.node.value)}>"
 
-    def record_call(self, helper: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    def apply(self, function: Any, /, *args: Any, **options: Any) -> Any:
         """A `pure_numpy` function is noted as one call."""
-        return self.trace.record(helper.__name__, helper, *args, **options)
+        return self.trace.record(function.__name__, function, *args, **options)
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         if any(isinstance(x, Tensor) for x in inputs):
@@ -143,7 +143,7 @@ class StandIn:
 
     def _call(self, name: str, function: Any, arrays: int, /, *args: Any, **options: Any) -> Any:
         """Only the first few arguments are arrays. The others decide the result's shape."""
-        map_nested(lambda x: type(x) is StandIn and _no_sizes(), (args[arrays:], options))
+        map_nested(lambda x: type(x) is Tracer and _no_sizes(), (args[arrays:], options))
         if options.get("out") is not None:
             _no_editing()
         return self.trace.record(name, function, *args, **options)
@@ -165,15 +165,15 @@ class StandIn:
         method.__module__ = "numpy"
         return partial(self._call, f".{name}", method, vocabulary.METHODS[name], self)
 
-    def copy(self) -> "StandIn":
+    def copy(self) -> "Tracer":
         if _is_numpy(self):
             return self  # nothing can edit it
         kind = np.asarray(self.node.value).dtype.type
         return self.trace.record(f"np.{kind.__name__}", kind, self)
 
-    def __getitem__(self, at: Any) -> "StandIn":
+    def __getitem__(self, at: Any) -> "Tracer":
         for part in np.index_exp[at]:
-            if isinstance(part, slice) and StandIn in map(type, (part.start, part.stop, part.step)):
+            if isinstance(part, slice) and Tracer in map(type, (part.start, part.stop, part.step)):
                 _no_sizes()
         map_nested(_refuse_mask, at)
         return self.trace.record("[]", operator.getitem, self, at)
@@ -181,19 +181,19 @@ class StandIn:
     def __len__(self) -> int:
         return len(self.node.value)
 
-    def __iter__(self) -> Iterator["StandIn"]:
+    def __iter__(self) -> Iterator["Tracer"]:
         return (self[i] for i in range(len(self)))
 
-    def __neg__(self) -> "StandIn":
+    def __neg__(self) -> "Tracer":
         return self.trace.record("negate", operator.neg, self)
 
-    def __invert__(self) -> "StandIn":
+    def __invert__(self) -> "Tracer":
         return self.trace.record("invert", operator.invert, self)
 
-    def __abs__(self) -> "StandIn":
+    def __abs__(self) -> "Tracer":
         return self.trace.record("abs", abs, self)
 
-    def __pos__(self) -> "StandIn":
+    def __pos__(self) -> "Tracer":
         return self
 
     def __format__(self, spec: str) -> str:
@@ -214,11 +214,11 @@ def _is_numpy(x: Any) -> bool:
 
 
 def _reveal(x: Any) -> Any:
-    return x.node.value if type(x) is StandIn else x
+    return x.node.value if type(x) is Tracer else x
 
 
 def _refuse_mask(x: Any) -> None:
-    if type(x) is StandIn and np.result_type(x.node.value) == np.bool_:
+    if type(x) is Tracer and np.result_type(x.node.value) == np.bool_:
         raise JitError(
             "jit cannot use a boolean index: the result's shape would depend on the values. "
             "Write tg.where(mask, x, 0) for x[mask]"
@@ -226,17 +226,17 @@ def _refuse_mask(x: Any) -> None:
 
 
 def _add_operator(name: str, symbol: str) -> None:
-    def apply(self: StandIn, a: Any, b: Any) -> Any:
+    def apply(self: Tracer, a: Any, b: Any) -> Any:
         if isinstance(b, Tensor):
             return NotImplemented
         return self.trace.record(symbol, vocabulary.OPERATORS[symbol], a, b)
 
-    def in_place(self: StandIn, other: Any) -> Any:
+    def in_place(self: Tracer, other: Any) -> Any:
         return _no_editing() if isinstance(self, np.ndarray) else NotImplemented
 
-    setattr(StandIn, f"__{name}__", lambda self, other: apply(self, self, other))
-    setattr(StandIn, f"__r{name}__", lambda self, other: apply(self, other, self))
-    setattr(StandIn, f"__i{name}__", in_place)
+    setattr(Tracer, f"__{name}__", lambda self, other: apply(self, self, other))
+    setattr(Tracer, f"__r{name}__", lambda self, other: apply(self, other, self))
+    setattr(Tracer, f"__i{name}__", in_place)
 
 
 for _symbol, _function in vocabulary.OPERATORS.items():

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from tinygrad_lr.data.numerals import DecimalMark, read_numbers
-from tinygrad_lr.data.text import NO_NUMBER, NO_TEXT, YES_OR_NO, key, keys, quoted, usual_spellings
+from tinygrad_lr.data.spellings import NO_NUMBER, NO_TEXT, YES_OR_NO, key, keys, usual_spellings
+from tinygrad_lr.text import quoted
 
 MAX_CATEGORIES = 100
 LONG_COUNT = 30  # fewer rows that count 1, 2, 3... may well be hours or ages

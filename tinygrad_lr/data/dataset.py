@@ -14,9 +14,10 @@ from tinygrad_lr.data.columns import Column, read_column
 from tinygrad_lr.data.encoding import Encoding, Layout
 from tinygrad_lr.data.grid import MAX_CELLS
 from tinygrad_lr.data.labels import read_labels
+from tinygrad_lr.data.spellings import key, rows_named
 from tinygrad_lr.data.table import Table
-from tinygrad_lr.data.text import key, listed, quoted, rows_named
 from tinygrad_lr.engine.values import Array
+from tinygrad_lr.text import listed, quoted
 
 MAX_FEATURES = 1_000
 _COUNTER = "it counts the rows; if it is a feature, name it in --features"

@@ -10,8 +10,9 @@ import pandas as pd
 
 from tinygrad_lr.data.columns import number_faults
 from tinygrad_lr.data.numerals import DecimalMark, read_numbers
-from tinygrad_lr.data.text import NO_TEXT, YES_OR_NO, key, keys, listed, quoted
+from tinygrad_lr.data.spellings import NO_TEXT, YES_OR_NO, key, keys
 from tinygrad_lr.engine.values import Array
+from tinygrad_lr.text import listed, quoted
 
 # How a column that was boolean in a DataFrame, and so a number to the model, arrives in a file.
 _BOOLEANS = {"True": "1", "TRUE": "1", "true": "1", "False": "0", "FALSE": "0", "false": "0"}

@@ -19,7 +19,8 @@ import numpy as np
 import pandas as pd
 
 from tinygrad_lr.data.numerals import MARKS, TWO_READINGS, is_number
-from tinygrad_lr.data.text import key, listed, quoted, suggestion, visible
+from tinygrad_lr.data.spellings import key, suggestion, visible
+from tinygrad_lr.text import listed, quoted
 
 MAX_BYTES = 250_000_000
 MAX_UNPACKED_BYTES = 150_000_000

@@ -8,16 +8,15 @@ from typing import NamedTuple
 import pandas as pd
 
 from tinygrad_lr.data.numerals import is_number, parse
-from tinygrad_lr.data.text import (
+from tinygrad_lr.data.spellings import (
     NO_NUMBER,
     NO_TEXT,
     YES_OR_NO,
     key,
-    listed,
-    quoted,
     suggestion,
     usual_spellings,
 )
+from tinygrad_lr.text import listed, quoted
 
 MAX_CLASSES = 50
 

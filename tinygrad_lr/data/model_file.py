@@ -8,14 +8,14 @@ import numpy as np
 
 from tinygrad_lr.engine.values import Array
 from tinygrad_lr.files import StrPath, write_atomically
-from tinygrad_lr.models.base import Classifier, LinearClassifier
+from tinygrad_lr.models.classifier import Classifier, LinearClassifier
 from tinygrad_lr.models.logistic import LogisticRegression
 from tinygrad_lr.models.mlp import MLPClassifier
 from tinygrad_lr.models.perceptron import Perceptron
 
 FORMAT = "tinygrad_lr model"
 VERSION = 1
-MOST_BYTES = 500_000_000
+MAX_BYTES = 500_000_000
 MODELS: dict[str, type[Classifier]] = {
     model.__name__: model for model in (Perceptron, LogisticRegression, MLPClassifier)
 }
@@ -40,8 +40,8 @@ def save(model: Classifier, path: StrPath) -> None:
 
 def load(path: StrPath) -> Classifier:
     """Read a model that `save` or `tinygrad-lr fit` wrote."""
-    if Path(path).stat().st_size > MOST_BYTES:
-        raise ValueError(f"{path} is larger than a model file may be ({MOST_BYTES:,} bytes)")
+    if Path(path).stat().st_size > MAX_BYTES:
+        raise ValueError(f"{path} is larger than a model file may be ({MAX_BYTES:,} bytes)")
     try:
         document = json.loads(Path(path).read_bytes())
     except (ValueError, RecursionError) as error:

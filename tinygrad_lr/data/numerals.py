@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from tinygrad_lr.data.text import quoted
+from tinygrad_lr.text import quoted
 
 MARKS = (".", ",")
 TWO_READINGS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is about one, or over a thousand

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from tinygrad_lr.data.encoding import Encoding, Layout
+from tinygrad_lr.data.spellings import key, one_line
 from tinygrad_lr.data.table import Table, is_summary_word, numbered
-from tinygrad_lr.data.text import key, listed, one_line
+from tinygrad_lr.text import listed
 
 # Where ; or a tab is the separator, a spreadsheet starts a new cell after one, quotes or not.
 _FORMULA_START = re.compile(r"(^|[;\t\n])(?=[ \"]*[=+\-@＝＋－＠])")

@@ -12,7 +12,8 @@ import pandas as pd
 
 from tinygrad_lr.data.grid import TOP_ROWS, FileOptions, names_in, read_grid, usual
 from tinygrad_lr.data.numerals import DecimalMark, is_number, marks_shown, parse
-from tinygrad_lr.data.text import NO_NUMBER, key, listed, one_line, quoted, rows_named, suggestion
+from tinygrad_lr.data.spellings import NO_NUMBER, key, one_line, rows_named, suggestion
+from tinygrad_lr.text import listed, quoted
 
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum):?")
 _STATISTIC = re.compile(r"(average|avg|mean|median|count|sd|std|stdev|max(imum)?|min(imum)?):?")

@@ -1,1 +1,1 @@
-"""Automatic differentiation. Read tensor.py, op.py and backward.py first, in that order."""
+"""Automatic differentiation. tensor.py, op.py and backward.py, in that order, are all of it."""

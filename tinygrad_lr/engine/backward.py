@@ -1,156 +1,89 @@
-"""The backward loop: the chain rule, applied to one edge of the graph at a time."""
+"""The backward pass: the chain rule, applied to one edge of the graph at a time."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import lru_cache
-from heapq import heappop, heappush
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
-from numpy import float64  # spares the hot path a lookup in np
+from operator import attrgetter
+from typing import TYPE_CHECKING, NamedTuple
 
 from tinygrad_lr.engine.recording import mode
-from tinygrad_lr.engine.values import Array, Operand, Shape, as_floats, frozen
+from tinygrad_lr.engine.values import Operand, Shape
 
 if TYPE_CHECKING:
+    from tinygrad_lr.engine.op import Call
     from tinygrad_lr.engine.tensor import Tensor
-
-HOW_TO_RECORD = (
-    "Create the weights with requires_grad=True, and update them with `w -= ...`: under "
-    "no_grad(), `w = w - ...` makes a constant. So do .data, .detach() and a comparison such as "
-    "z > 0, which is flat: train through tg.sigmoid(z) in its place."
-)
 
 
 def backpropagate(
     root: Tensor,
     seed: Operand,
-    *,
-    oldest: int = 0,
-    as_graph: bool = False,
+    since: int = 0,
+    call_of: Callable[[Tensor], Call] = attrgetter("call"),
 ) -> dict[Tensor, Operand]:
-    """The gradient of `root` with respect to each tensor behind it, back to serial `oldest`.
+    """∂root/∂t for each tensor t behind `root`, starting from ∂root/∂root = `seed`.
 
-    A node may pass its gradient on only when all its users have added their share. A tensor is
-    always newer than its inputs, so taking the newest node first guarantees that.
-
-    With `as_graph` the rules get Tensors in place of arrays. The gradients then form a graph of
-    their own, which can be differentiated again.
+    Pass over the last two arguments at first: only transforms.py needs them. Tensors made before
+    serial number `since` count as constants, and `call_of` can hand the rules other values.
     """
-    gradients = {root: frozen(seed)}
-    waiting = [(-root.serial, root)]
-    observe = mode.observer
-    while waiting:
-        _, node = heappop(waiting)
-        if node.op is None:
-            continue
-        upstream, rules = gradients[node], node.op.rules
-        out, inputs = _as_tensors(node) if as_graph else (node._value, node.input_values)
-        args, settings = (upstream, out, *inputs), node.settings
-
-        for index, source in enumerate(node.inputs):
-            if not getattr(source, "requires_grad", False) or source.serial < oldest:
+    gradients = {root: seed}
+    for node in reversed(topological_order(root, since)):  # all of a node's users come before it
+        for index, parent in node.parents:
+            if parent.serial < since:
                 continue
-            rule = rules[index] if index < len(rules) else None
-            if rule is None:
-                raise TypeError(f"{node.op.name} has no rule for input {index}")
-            try:
-                contribution = returned = rule(*args, **settings) if settings else rule(*args)
-                if not type(returned) is type(source._value) is float64:
-                    contribution = _fit(returned, source, node)
-            except Exception as error:
-                error.add_note(f"in the backward rule of {node.op.name}, for input {index}")
-                raise
-
-            if source in gradients:  # a fork: the contributions of all paths add up
-                gradients[source] = frozen(gradients[source] + contribution)
+            upstream = gradients[node]
+            returned = call_of(node).backward(index, upstream)  # the chain rule
+            contribution = unbroadcast(returned, parent.shape)
+            if parent in gradients:  # a fork: the parent was used twice, and the paths add up
+                gradients[parent] = gradients[parent] + contribution
             else:
-                gradients[source] = contribution
-                heappush(waiting, (-source.serial, source))
-            if observe:
-                observe(node, index, upstream, returned, contribution, gradients[source])
+                gradients[parent] = contribution
+            if mode.observer:
+                mode.observer(
+                    Step(node, index, upstream, returned, contribution, gradients[parent])
+                )
     return gradients
 
 
-def graph_behind(out: Tensor, oldest: int = 0) -> list[Tensor]:
-    """The tensors that a gradient from `out` reaches, oldest first. It stops at any older one."""
-    found, waiting = {out} if out.requires_grad else set(), [out]
+def topological_order(root: Tensor, since: int = 0) -> list[Tensor]:
+    """`root` and the tensors behind it, each one after its parents.
+
+    A tensor is always made after its parents, so the order of making will do. The search goes no
+    further back from a tensor that was made before serial number `since`.
+    """
+    found, waiting = {root}, [root]
     while waiting:
         node = waiting.pop()
-        if node.serial >= oldest:
-            sources = {x for x in node.inputs if getattr(x, "requires_grad", False)} - found
-            found |= sources
-            waiting += sources
-    return sorted(found, key=lambda tensor: tensor.serial)
+        for _, parent in node.parents:
+            if parent not in found and node.serial >= since:
+                found.add(parent)
+                waiting.append(parent)
+    return sorted(found, key=attrgetter("serial"))
 
 
-def require_graph(root: Tensor) -> None:
-    if not root.requires_grad:
-        raise RuntimeError(f"nothing behind this tensor requires a gradient. {HOW_TO_RECORD}")
+def unbroadcast(gradient: Operand, shape: Shape) -> Operand:
+    """Sum a gradient down to the shape of its input.
 
-
-def starting_gradient(root: Tensor, gradient: Any = None) -> Array:
-    """The gradient that a backward pass starts from: d root / d root = 1, unless one is given."""
-    require_graph(root)
-    if gradient is None:
-        if not root._value.shape:
-            return root._value.dtype.type(1)
-        if root.size != 1:
-            raise ValueError(
-                f"backward() starts from a scalar, but this tensor has shape {root.shape}. "
-                "Reduce it with .sum() or .mean(), or pass a gradient of that shape"
-            )
-        return np.ones(root.shape, root.dtype)
-    return root._own_copy(gradient, "gradient")
-
-
-def _fit(gradient: Operand, source: Tensor, node: Tensor) -> Operand:
-    """Give what a rule returned the shape and dtype of its input, so that no rule has to."""
-    if not hasattr(gradient, "dtype"):
-        gradient = as_floats(gradient)
-    value = source._value
-    if gradient.shape != value.shape:
-        if gradient.shape != node._value.shape or not broadcasts(value.shape, gradient.shape):
-            raise ValueError(
-                f"{node.op and node.op.name} returned a gradient of shape {gradient.shape} "
-                f"for an input of shape {value.shape}"
-            )
-        gradient = sum_to_shape(gradient, value.shape)
-    return frozen(gradient if gradient.dtype == value.dtype else gradient.astype(value.dtype))
-
-
-@lru_cache
-def broadcasts(shape: Shape, larger: Shape) -> bool:
-    """Whether NumPy would repeat an array of `shape` to fill `larger`."""
-    sizes = zip(reversed(shape), reversed(larger), strict=False)
-    return shape != larger and len(shape) <= len(larger) and all(n in (1, m) for n, m in sizes)
+    Adding one bias to 32 rows uses it 32 times. That is a fork too, so its 32 gradients add up.
+    """
+    if gradient.shape == shape:
+        return gradient
+    return gradient.sum(axis=broadcast_axes(shape, gradient.shape)).reshape(shape)
 
 
 @lru_cache
 def broadcast_axes(shape: Shape, larger: Shape) -> tuple[int, ...]:
-    """The axes of `larger` along which an array of `shape` is repeated when it broadcasts."""
-    extra = len(larger) - len(shape)
-    return tuple(i for i, n in enumerate(larger) if i < extra or shape[i - extra] != n)
+    """The axes along which NumPy repeats an array of `shape` to fill one of shape `larger`."""
+    added = len(larger) - len(shape)  # NumPy adds missing axes at the front
+    return tuple(i for i, size in enumerate(larger) if i < added or shape[i - added] != size)
 
 
-def sum_to_shape(gradient: Operand, shape: Shape) -> Operand:
-    """Undo broadcasting: an element that was used many times gets the sum of their gradients."""
-    if gradient.shape == shape:
-        return gradient
-    summed = gradient.sum(axis=broadcast_axes(shape, gradient.shape))
-    return summed if summed.shape == shape else summed.reshape(shape)
+class Step(NamedTuple):
+    """One edge of a backward pass, for whoever watches it."""
 
-
-def _as_tensors(node: Tensor) -> tuple[Tensor, list[Operand]]:
-    """A node's output and inputs as Tensors that hold the values which its forward saw."""
-
-    def as_seen(tensor: Tensor, value: Array) -> Tensor:
-        if tensor.value is not value:  # edited since
-            tensor = tensor.clone()
-            tensor._value = value
-        return tensor
-
-    return as_seen(node, node._value), [
-        as_seen(source, value) if getattr(source, "requires_grad", False) else value
-        for source, value in zip(node.inputs, node.input_values, strict=True)
-    ]
+    node: Tensor
+    position: int  # which of the node's inputs the edge leads to
+    upstream: Operand  # the gradient that had reached the node
+    returned: Operand  # what the rule made of it
+    contribution: Operand  # the same after unbroadcasting
+    total: Operand  # the input's gradient so far

@@ -1,100 +1,111 @@
-"""Op: one operation, written once as a forward function and one backward rule per input."""
+"""The forward pass: an Op computes a value, and records a Call for the backward pass.
+
+An operation is written once, as a forward function and one *rule* per input. This is the op behind
+`a * b`, and the folder ops/ holds the others:
+
+    >>> multiply = Op(
+    ...     "multiply",
+    ...     lambda a, b: a * b,
+    ...     lambda g, out, a, b: g * b,  # the rule for a, since ∂(ab)/∂a = b
+    ...     lambda g, out, a, b: g * a,  # the rule for b
+    ... )
+
+A rule gets the *upstream gradient* g = ∂loss/∂out, and returns g times the local derivative of the
+output by its own input. For arrays that local derivative is a Jacobian matrix, which a rule never
+needs to build. It returns only the product, and so is called a vector-Jacobian product.
+
+    >>> product = multiply(Tensor(2, requires_grad=True), 3)
+    >>> print(product.call.backward(0, upstream=10))
+    30.0
+"""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-from numpy import float64  # spares the hot path a lookup in np
-
-from tinygrad_lr.engine.recording import caller, mode
-from tinygrad_lr.engine.tensor import Tensor, serial_numbers
-from tinygrad_lr.engine.values import Array, Operand, as_floats, as_numbers, frozen
+from tinygrad_lr.engine import operands, validation
+from tinygrad_lr.engine.recording import mode
+from tinygrad_lr.engine.tensor import Tensor
+from tinygrad_lr.engine.values import Array, Operand, read_only
 
 Rule = Callable[..., Operand]
-_SEQUENCES = (list, tuple)
+Example = tuple[Any, ...]  # the inputs of one call, and then a dict if it has settings
 
 
 class Op:
     """An operation on Tensors, written in plain NumPy.
 
-        cube = Op("cube", lambda x: x**3, lambda g, out, x: g * 3 * x**2)
-
     `forward(*inputs, **settings)` computes the output. Each rule is called as
-    `rule(g, out, *inputs, **settings)`, where `g` is the gradient that reached the output, and
-    returns the gradient for its own input. An input that is always a constant needs no rule.
+    `rule(g, out, *inputs, **settings)`, and returns the gradient for its own input. An input that
+    is always a constant needs no rule. Settings, such as an axis, get no gradient.
     """
 
-    def __init__(self, name: str, forward: Callable[..., Array], *rules: Rule | None) -> None:
+    def __init__(
+        self,
+        name: str,
+        forward: Callable[..., Array],
+        *rules: Rule | None,
+        doc: str = "",
+        examples: Sequence[Example] = (),
+    ) -> None:
         self.name = name
         self.forward = forward
         self.rules = rules
+        self.examples = examples  # calls to check the rules on
+        self.hooks: list[Callable[[Tensor, Call], None]] = []  # told of each Tensor that it makes
+        self.__doc__ = doc
 
     def __repr__(self) -> str:
         return f"Op({self.name!r})"
 
     def __call__(self, *inputs: Operand, **settings: Any) -> Operand:
-        has_lists = False
-        for x in inputs:
-            if isinstance(x, Tensor):
-                return self.apply(inputs, settings and _snapshot(settings))
-            has_lists = has_lists or isinstance(x, _SEQUENCES)
-        # With no Tensor there is no graph, so rules can use ops on plain arrays too.
-        return self.forward(*(map(as_numbers, inputs) if has_lists else inputs), **settings)
+        if not operands.has_tensor(inputs):  # arrays in, an array out: so rules can use ops too
+            call = Call(self, operands.as_arrays(inputs), settings)
+            return operands.in_full_precision(call.forward(), call)
 
-    def apply(self, inputs: Sequence[Operand], settings: Mapping[str, Any] = {}) -> Tensor:
-        """Run the forward function, and record on its result all that backward will need."""
-        values = []
-        requires_grad = False
-        for x in inputs:
+        values, parents = [], []  # the values are read-only, so later edits cannot reach them
+        for index, x in enumerate(inputs):
             if isinstance(x, Tensor):
-                values.append(x._value if x._data is None else x.value)
-                requires_grad = requires_grad or x.requires_grad
-            elif x.__class__ is float or x.__class__ is int:
-                values.append(x)  # a bare Python number leaves float32 as float32
+                values.append(x.value)
+                if x.requires_grad and mode.recording:
+                    parents.append((index, x))
             else:
-                values.append(_constant(x, inputs))
+                values.append(operands.as_constant(x, inputs))
 
-        try:
-            value = self.forward(*values, **settings) if settings else self.forward(*values)
-        except ValueError as error:
-            shapes = " and ".join(str(np.shape(value)) for value in values)
-            raise ValueError(f"{self.name} failed on shapes {shapes}: {error}") from error
-
-        out = object.__new__(Tensor)  # Tensor() would copy the value
-        out.serial = next(serial_numbers)
-        out.origin = caller(3)
-        out.requires_grad = requires_grad and mode.recording
-        if out.requires_grad:
-            out.op = self
-            out.inputs = inputs
-            out.input_values = tuple(values)  # the garbage collector skips a tuple of arrays
-            out.settings = settings
-        if type(value) is not float64:
-            kinds = "f" if out.requires_grad else "fb"  # comparisons give booleans
-            is_ready = hasattr(value, "dtype") and value.dtype.kind in kinds
-            value = frozen(value if is_ready else as_floats(value))
-        out._value = value
+        call = Call(self, values, operands.copy_settings(settings), inputs)
+        call.output = operands.as_output(call.forward(), call, parents)
+        out = Tensor.holding(call.output, requires_grad=bool(parents))
+        if parents:  # otherwise it is a constant, and backward has nowhere to go from it
+            out.call, out.parents, out.scope = call, parents, mode.scope
+        for hook in self.hooks:
+            hook(out, call)
         return out
 
 
-def _constant(x: Any, inputs: Sequence[Operand]) -> Array:
-    """A private copy of an input that is no Tensor, since its owner may edit it later."""
-    array = as_numbers(x)
-    if array.dtype.kind in "iu":  # NumPy would turn float32 times integers into float64
-        dtypes = [other.dtype for other in inputs if isinstance(other, Tensor)]
-        array = array.astype(np.result_type(np.float32, *dtypes))
-    return frozen(array)
+@dataclass(eq=False, slots=True)
+class Call:
+    """One use of an op, with all that its rules need."""
 
+    op: Op
+    values: Sequence[Array]  # the numbers that the inputs held
+    settings: Mapping[str, Any]
+    inputs: Sequence[Operand] = ()  # the Tensors and constants, as they were passed
+    output: Array = None
 
-def _snapshot(setting: Any) -> Any:
-    """A private copy of settings, such as an index."""
-    if setting is None or isinstance(setting, int):
-        return setting
-    if type(setting) is dict:
-        return {key: _snapshot(part) for key, part in setting.items()}
-    if type(setting) in _SEQUENCES:
-        return type(setting)(map(_snapshot, setting))
-    if isinstance(setting, Tensor):
-        return setting.value_outside_graph()
-    is_array = hasattr(setting.__class__, "__array__") and not np.isscalar(setting)
-    return np.copy(setting) if is_array else setting
+    def forward(self) -> Array:
+        try:
+            return self.op.forward(*self.values, **self.settings)
+        except ValueError as error:
+            raise validation.shape_error(self, error) from error
+
+    def backward(self, index: int, upstream: Operand) -> Operand:
+        """The gradient that flows to input `index`, given the one that reached the output."""
+        rule = validation.rule_for(self.op, index)
+        try:
+            gradient = rule(read_only(upstream), self.output, *self.values, **self.settings)
+            return operands.as_gradient(gradient, self, index)
+        except Exception as error:
+            error.add_note(f"in the backward rule of {self.op.name}, for input {index}")
+            raise

@@ -1,15 +1,23 @@
-"""Derivatives of functions: arrays in, arrays out. Given Tensors, they return Tensors and nest."""
+"""Derivatives of functions: `grad(f)` is a function, which can be differentiated in turn.
 
+For a second derivative, the backward loop hands the rules Tensors in place of arrays. The
+gradient that they compute is then a graph like any other.
+"""
+
+import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import wraps
 from typing import Any
 
 import numpy as np
 
-from tinygrad_lr.engine.backward import backpropagate, graph_behind
+from tinygrad_lr.engine.backward import backpropagate, topological_order
+from tinygrad_lr.engine.op import Call
 from tinygrad_lr.engine.recording import mode, set_mode
-from tinygrad_lr.engine.tensor import Tensor, serial_numbers
-from tinygrad_lr.engine.trees import leaves, map_leaves
+from tinygrad_lr.engine.storage import serial_numbers
+from tinygrad_lr.engine.tensor import Tensor
+from tinygrad_lr.engine.trees import leaves, map_leaves, spells_array
 from tinygrad_lr.engine.values import Array, Operand
 
 Function = Callable[..., Any]
@@ -21,45 +29,28 @@ def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
 
     @wraps(f)
     def value_and_gradient(*args: Any, **kwargs: Any) -> tuple[Operand, Any]:
-        run = _Run(f, argnums, args, kwargs)
-        out = _as_tensor(run.output)
-        if out.size != 1:
-            raise ValueError(
-                f"grad needs a function that returns a scalar, but this one returned shape "
-                f"{out.shape}. Reduce it with .sum() or .mean(), or use jacobian"
-            )
-        gradients = run.backward(out, np.ones(out.shape, out.dtype))
-        return run.export(out), map_leaves(lambda x: run.export(gradients[x]), run.variables)
+        return _Run(f, argnums, args, kwargs).value_and_gradient()
 
     return value_and_gradient
 
 
 def grad(f: Function, argnums: Argnums = 0) -> Function:
     """A function that returns the gradient of `f` for argument `argnums`."""
-    both = value_and_grad(f, argnums)
-    return wraps(f)(lambda *args, **kwargs: both(*args, **kwargs)[1])
+
+    @wraps(f)
+    def gradient(*args: Any, **kwargs: Any) -> Any:
+        return _Run(f, argnums, args, kwargs).value_and_gradient()[1]
+
+    return gradient
 
 
 def jacobian(f: Function, argnums: Argnums = 0) -> Function:
-    """A function that returns every d output / d input, in shape `output.shape + input.shape`."""
+    """A function that returns every ∂output/∂input, in shape `output.shape + input.shape`."""
 
     @wraps(f)
     def all_derivatives(*args: Any, **kwargs: Any) -> Any:
         run = _Run(f, argnums, args, kwargs)
-
-        def derivatives_of(output: Any) -> Any:
-            out = _as_tensor(output)
-            rows = []
-            for element in np.ndindex(out.shape):  # one backward pass per element of the output
-                seed = np.zeros(out.shape, out.dtype)
-                seed[element] = 1
-                rows.append(run.backward(out, seed))
-            return map_leaves(
-                lambda x: run.export(np.stack([r[x] for r in rows]).reshape(out.shape + x.shape)),
-                run.variables,
-            )
-
-        return map_leaves(derivatives_of, run.output)
+        return map_leaves(run.jacobian_of, run.output, spells_array)
 
     return all_derivatives
 
@@ -69,59 +60,102 @@ def hessian(f: Function, argnums: Argnums = 0) -> Function:
     return jacobian(grad(f, argnums), argnums)
 
 
+def call_on_tensors(node: Tensor) -> Call:
+    """The call that made `node`, with Tensors for its values, so that its rules build a graph."""
+
+    def as_it_was(tensor: Tensor, value: Array) -> Tensor:
+        if tensor.value is not value:  # it has been edited since
+            tensor = tensor.clone()
+            tensor.data = value
+        return tensor
+
+    assert node.call is not None
+    values = list(node.call.values)
+    for index, parent in node.parents:
+        values[index] = as_it_was(parent, values[index])
+    return replace(node.call, values=values, output=as_it_was(node, node.call.output))
+
+
 class _Run:
-    """One call of `f`, recorded from the chosen arguments onwards."""
+    """One call of `f`, with a fresh Tensor for each array in the chosen arguments."""
 
     def __init__(
         self, f: Function, argnums: Argnums, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> None:
-        start = next(serial_numbers)
-        self.watched: list[Tensor] = []
-        arguments = list(args)
+        self.start = next(serial_numbers)
+        mode.derivatives_taken += 1
+        taken = mode.derivatives_taken
         chosen = (argnums,) if isinstance(argnums, int) else argnums
-        with set_mode(recording=True, inside_transform=True):
+        arguments = list(args)
+        with set_mode(recording=True, inside_grad=True):
             for position in chosen:
                 if not -len(args) <= position < len(args):
                     raise TypeError(f"argnums={position}, but {len(args)} positional arguments")
-                arguments[position] = map_leaves(self._watch, args[position])
+                arguments[position] = map_leaves(_variable, args[position], spells_array)
             variables = tuple(arguments[position] for position in chosen)
             self.variables = variables[0] if isinstance(argnums, int) else variables
-            self.output = f(*map_leaves(_same, arguments), **kwargs)  # f may edit its lists
+            # f gets containers of its own, since it may edit them.
+            self.output = f(*map_leaves(lambda x: x, arguments, spells_array), **kwargs)
 
-        # The gradient must be a graph if something outside may differentiate it in turn.
-        tensors = [x for x in leaves((args, kwargs)) if isinstance(x, Tensor) and mode.recording]
-        self.as_graph = (
-            mode.inside_transform
-            or any(x.requires_grad for x in tensors)
-            or (bool(tensors) and _uses_older_graph(leaves(self.output), start))
+        outputs = [x for x in leaves(self.output) if isinstance(x, Tensor) and x.requires_grad]
+        reached = {x for out in outputs for x in topological_order(out, self.start)}
+        # A result that depends on a parameter stays in that parameter's graph.
+        is_argument_in_graph = any(getattr(x, "requires_grad", False) for x in leaves(args))
+        is_closure_in_graph = any(x.serial < self.start for x in reached)
+        self.in_graph = mode.recording and (is_argument_in_graph or is_closure_in_graph)
+
+        if mode.derivatives_taken == taken:  # a derivative inside f may well be constant
+            for position in chosen:
+                if (tensors := leaves(arguments[position])) and reached.isdisjoint(tensors):
+                    warnings.warn(_NOT_CONNECTED.format(position), stacklevel=3)
+
+    def value_and_gradient(self) -> tuple[Operand, Any]:
+        out = _as_tensor(self.output)
+        if out.size != 1:
+            raise ValueError(
+                f"grad needs a function that returns a scalar, but this one returned shape "
+                f"{out.shape}. Reduce it with .sum() or .mean(), or use jacobian"
+            )
+        gradients = self._backward(out, np.ones(out.shape, out.dtype))
+        return self._result(out), map_leaves(lambda x: self._result(gradients[x]), self.variables)
+
+    def jacobian_of(self, output: Any) -> Any:
+        out, rows = _as_tensor(output), []
+        for element in np.ndindex(out.shape):  # one backward pass per element of the output
+            seed = np.zeros(out.shape, out.dtype)
+            seed[element] = 1
+            rows.append(self._backward(out, seed))
+        return map_leaves(
+            lambda x: self._result(np.stack([row[x] for row in rows]).reshape(out.shape + x.shape)),
+            self.variables,
         )
 
-    def _watch(self, x: Any) -> Tensor:
-        # Always a fresh node, so that other uses of the same Tensor inside f count as constants.
-        if not isinstance(x, Tensor) or not x.requires_grad:
-            x = Tensor(x, requires_grad=True)
-        self.watched.append(x.clone())
-        return self.watched[-1]
+    def _backward(self, out: Tensor, seed: Array) -> dict[Tensor, Operand]:
+        if self.in_graph:
+            found = backpropagate(out, seed, self.start, call_on_tensors)
+        else:
+            found = backpropagate(out, seed, self.start)
+        variables = leaves(self.variables)
+        return {x: found[x] if x in found else np.zeros(x.shape, x.dtype) for x in variables}
 
-    def backward(self, out: Tensor, seed: Array) -> dict[Tensor, Operand]:
-        oldest = self.watched[0].serial if self.watched else out.serial
-        found = backpropagate(out, seed, oldest=oldest, as_graph=self.as_graph)
-        return {x: found[x] if x in found else np.zeros(x.shape, x.dtype) for x in self.watched}
-
-    def export(self, result: Operand) -> Operand:
-        if self.as_graph:
+    def _result(self, result: Operand) -> Operand:
+        if self.in_graph:
             return _as_tensor(result)
         return np.copy(result.value if isinstance(result, Tensor) else result)[()]
 
 
-def _uses_older_graph(outputs: list[Any], start: int) -> bool:
-    """Whether a parameter from before serial `start`, such as a model's, is behind the outputs."""
-    graphs = (graph_behind(out, start) for out in outputs if isinstance(out, Tensor))
-    return any(x.serial < start for graph in graphs for x in graph)
+_NOT_CONNECTED = (
+    "the function's output is not connected to argument {}, so that gradient is 0. Either the "
+    "argument is unused, or the graph is cut by .item(), .data, .numpy(), .detach() or a comparison"
+)
 
 
-def _same(x: Any) -> Any:
-    return x
+def _variable(x: Any) -> Tensor:
+    """Always a new inner node, so that other uses of the same Tensor inside f are constants."""
+    if not isinstance(x, Tensor) or not x.requires_grad:
+        x = Tensor(x, requires_grad=True)
+    variable: Tensor = x.clone()
+    return variable
 
 
 def _as_tensor(x: Any) -> Tensor:

@@ -1,43 +1,67 @@
 """The NumPy values inside a graph. They are read-only, so backward sees what forward saw."""
 
+from collections.abc import Callable
+from numbers import Real
 from typing import Any
 
 import numpy as np
-from numpy import ndarray  # spares the hot path a lookup in np
 
-# An ndarray, a NumPy scalar, or the stand-in for one that `jit` passes through the engine.
+# An ndarray, a NumPy scalar, or a Symbolic value in the place of one.
 Array = Any
 # What a rule computes with: an Array, a Python number or, for higher derivatives, a Tensor.
 Operand = Any
 Shape = tuple[int, ...]
 
 
+class Symbolic:
+    """A value that stands for any array of its shape. Code may compute with it, but not read it.
+
+    Forward functions and rules are plain NumPy, so they run on such values as they do on arrays.
+    """
+
+    def apply(self, function: Callable[..., Array], /, *args: Any, **options: Any) -> Array:
+        """The result of a function that would have to read the value."""
+        raise NotImplementedError
+
+
 def as_numbers(data: Any) -> Array:
     """A copy of `data` as an array of real numbers or booleans."""
-    array = np.stack([as_numbers(x) for x in data]) if _is_traced_list(data) else np.copy(data)
-    if array.dtype.kind not in "biuf":
-        raise TypeError(f"expected real numbers, got {type(data).__name__} of dtype {array.dtype}")
-    return array
+    if isinstance(data, list | tuple) and _starts_symbolic(data):
+        return np.stack([as_numbers(part) for part in data])
+    if isinstance(data, np.ndarray) and type(data) is not np.ndarray and np.ma.isMaskedArray(data):
+        raise TypeError("a masked array would have its hidden values used. Pass array.filled(0)")
+    array = np.copy(data)
+    if array.dtype.kind in "biuf":
+        return array
+    # A table with columns of numbers and columns of booleans arrives as Python objects.
+    if array.dtype == object and all(isinstance(x, Real | np.bool_) for x in array.flat):
+        return array.astype(np.float64)
+    raise TypeError(f"expected real numbers, got {type(data).__name__} of dtype {array.dtype}")
 
 
-def _is_traced_list(data: Any) -> bool:
-    """NumPy cannot read `jit`'s stand-ins out of a list, but it can stack them."""
-    if type(data) not in (list, tuple) or not data:
-        return False
-    return hasattr(data[0], "record_call") or _is_traced_list(data[0])
+def _starts_symbolic(data: Any) -> bool:
+    while isinstance(data, list | tuple) and data:
+        data = data[0]
+    return isinstance(data, Symbolic)
 
 
 def as_floats(data: Any) -> Array:
     """A copy of `data` in float64, or in float32 if it already is."""
     array = as_numbers(data)
-    return array if array.dtype.char in "df" else array.astype(np.float64)
+    return array if is_float(array) else array.astype(np.float64)
 
 
-def frozen(value: Array) -> Array:
-    """A read-only view. A single number becomes a NumPy scalar, which is far quicker to use."""
-    if type(value) is ndarray:
-        if not value.ndim:
-            return value[()]
-        value = value.view()
-        value.setflags(False)  # write=False
-    return value
+def is_float(value: Any) -> bool:
+    """Whether it is a NumPy array or scalar in float64 or float32."""
+    kind = value.__class__
+    return kind is np.float64 or (kind in (np.ndarray, np.float32) and value.dtype.char in "df")
+
+
+def read_only(value: Array) -> Array:
+    """A view that cannot be written to. A single number becomes a NumPy scalar."""
+    if type(value) is not np.ndarray:
+        return value
+    view = value[()]
+    if value.ndim:
+        view.setflags(write=False)
+    return view

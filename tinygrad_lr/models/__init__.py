@@ -1,1 +1,1 @@
-"""Classifiers trained by the engine. Read perceptron.py, logistic.py and mlp.py, in that order."""
+"""Classifiers trained by the engine. Read logistic.py, then training.py, mlp.py, perceptron.py."""

@@ -7,36 +7,31 @@ from typing import Any
 import numpy as np
 
 from tinygrad_lr.engine.values import Array
+from tinygrad_lr.text import all_of
 
-MOST_CLASSES = 1000
+MAX_CLASSES = 1000
 
 
 def column_names(X: Any) -> list[str] | None:
-    """The names of a DataFrame's columns, if they are all text."""
-    names = list(getattr(X, "columns", ()))
-    if not names or not all(isinstance(name, str) for name in names):
+    """The names of a DataFrame's columns as text. None if they are only numbers, as by default."""
+    columns = list(getattr(X, "columns", ()))
+    if not any(isinstance(name, str) for name in columns):
         return None
+    names = [str(name) for name in columns]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise ValueError(f"X has more than one column named {listed(repeated)}")
+        raise ValueError(f"X has more than one column named {all_of(repeated)}")
     return names
-
-
-def listed(items: Sequence[Any], most: int = 8) -> str:
-    """Items for a sentence: 'a', 'b' and 'c'."""
-    words = [repr(item) for item in items[:most]]
-    if len(items) > most:
-        words.append(f"{len(items) - most} more")
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
 def select_columns(X: Any, wanted: list[str]) -> Any:
     """A DataFrame's columns by name, in the order of `wanted`. An array is taken as it is."""
-    present = set(getattr(X, "columns", ()))
-    if not any(isinstance(name, str) for name in present):
+    columns = list(getattr(X, "columns", ()))
+    if not any(isinstance(name, str) for name in columns):
         return X
+    present = {str(name): name for name in columns}
     if missing := [name for name in wanted if name not in present]:
-        raise ValueError(f"X lacks {listed(missing)}, which the model was fitted on")
-    return X[wanted]
+        raise ValueError(f"X lacks {all_of(missing)}, which the model was fitted on")
+    return X[[present[name] for name in wanted]]
 
 
 def as_features(X: Any) -> Array:
@@ -61,7 +56,7 @@ def as_features(X: Any) -> Array:
 
     names: Sequence[Any] = column_names(X) or range(cells.shape[1])
     try:
-        features = np.ascontiguousarray(cells, dtype=np.float64)
+        features = np.asarray(cells, dtype=np.float64)
     except (TypeError, ValueError):
         row, column = next(at for at in np.ndindex(cells.shape) if not _is_number(cells[at]))
         raise ValueError(
@@ -87,8 +82,10 @@ def _is_number(cell: Any) -> bool:
     return True
 
 
-def as_labels(y: Any, rows: int) -> Array:
-    """y as one label per row, none of them missing."""
+def labels_for(X: Any, y: Any) -> Array:
+    """y as one label for each row of X, none of them missing."""
+    _require_same_order(X, y)
+    rows = len(X) if hasattr(X, "__len__") else len(np.asarray(X))
     # As objects, because NumPy would turn the NaN in ["yes", nan] into the text "nan".
     labels = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
     if labels.ndim == 2 and labels.shape[1] == 1:
@@ -115,11 +112,42 @@ def as_labels(y: Any, rows: int) -> Array:
     return labels
 
 
+def _require_same_order(X: Any, y: Any) -> None:
+    """Rows are paired by position, which is a mistake if pandas knows them to be shuffled."""
+    if not (hasattr(X, "iloc") and hasattr(y, "iloc")) or X.index.equals(y.index):
+        return
+    if Counter(X.index) == Counter(y.index):
+        raise ValueError(
+            "X and y have the same index in different orders, so rows would get the wrong labels. "
+            "Pass y.loc[X.index], or y.to_numpy() if they really are in step"
+        )
+
+
+def require_same_coding(labels: Array, classes: Array) -> None:
+    """A class that training never saw just counts as missed. Another coding of y is a mistake."""
+    given, known = set(labels.tolist()), set(classes.tolist())
+    unknown = given - known
+    if not unknown:
+        return
+    is_other_type = isinstance(labels[0], str) != isinstance(classes[0], str)
+    is_respelt = not _spellings(unknown).isdisjoint(_spellings(known))
+    is_other_sign = given | known == {-1, 0, 1} and given & known == {1} and len(known) == 2
+    if is_other_type or is_respelt or is_other_sign or len(unknown) == len(given) > 1:
+        raise ValueError(
+            f"y holds labels such as {min(unknown)!r}, "
+            f"but the model's classes are {all_of(classes.tolist())}"
+        )
+
+
+def _spellings(labels: set[Any]) -> set[str]:
+    return {str(label).strip().casefold() for label in labels}
+
+
 def find_classes(labels: Array, order: Any = None) -> Array:
     """The distinct labels, sorted or in the given order. With two, the second is positive."""
     found = sorted(set(labels.tolist()))
     if order is not None and Counter(order) != Counter(found):
-        raise ValueError(f"classes must list each label of y once: {listed(found)}")
+        raise ValueError(f"classes must list each label of y once: {all_of(found)}")
     classes = np.array(found if order is None else list(order), dtype=labels.dtype)
     if len(classes) == 1:
         raise ValueError(
@@ -127,8 +155,8 @@ def find_classes(labels: Array, order: Any = None) -> Array:
         )
     if len(classes) > 2 and classes.dtype.kind == "f" and (classes % 1).any():
         raise ValueError("y holds continuous values, but a classifier needs labels of classes")
-    if len(classes) > MOST_CLASSES:
-        raise ValueError(f"y has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}")
+    if len(classes) > MAX_CLASSES:
+        raise ValueError(f"y has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}")
     return classes
 
 
@@ -136,8 +164,8 @@ def class_numbers(labels: Array, classes: Array) -> Array:
     """Each label's position in `classes`."""
     numbers = {label: number for number, label in enumerate(classes.tolist())}
     try:
-        return np.array([numbers[label] for label in labels.tolist()])
+        return np.fromiter(map(numbers.__getitem__, labels.tolist()), int, len(labels))
     except KeyError as unknown:
         raise ValueError(
-            f"y holds the label {unknown}, but the model's classes are {listed(list(numbers))}"
+            f"y holds the label {unknown}, but the model's classes are {all_of(list(numbers))}"
         ) from None

@@ -1,24 +1,20 @@
-"""Logistic regression: the perceptron with a sigmoid, p = σ(w·x + b), trained on cross-entropy."""
+"""Logistic regression: p = σ(w·x + b), trained on cross-entropy."""
 
 from collections.abc import Collection, Iterator
 from typing import Any, ClassVar
 
 import numpy as np
 
-from tinygrad_lr.engine.tensor import Tensor
 from tinygrad_lr.engine.values import Array, Operand
-from tinygrad_lr.models.base import LinearClassifier, OnEpoch
-from tinygrad_lr.models.descent import Descent, stop_if_diverged
-from tinygrad_lr.models.likelihood import as_targets, cross_entropy_graph, probabilities
-from tinygrad_lr.models.newton import MOST_STEPS, newton
+from tinygrad_lr.losses import binary_cross_entropy, cross_entropy
+from tinygrad_lr.models import statistics
+from tinygrad_lr.models.classifier import Epoch, LinearClassifier, probabilities
 from tinygrad_lr.models.objective import Objective
-from tinygrad_lr.models.optimum import CLOSE_ENOUGH, Optimum
-from tinygrad_lr.models.scaling import Standardised
-from tinygrad_lr.optim import SGD
-
-EPOCHS = 2000
-STEPS = 20_000  # by default, small batches get fewer epochs
-PATIENCE = 50  # epochs over which the loss has to fall by `tol`
+from tinygrad_lr.models.scaling import Scaled, decorrelate
+from tinygrad_lr.models.solvers import LBFGS, Newton, require_small_enough_for_newton
+from tinygrad_lr.models.training import batch_count, stop_if_diverged, train
+from tinygrad_lr.ops import sigmoid
+from tinygrad_lr.optim import SGD, Optimizer
 
 
 class LogisticRegression(LinearClassifier):
@@ -27,6 +23,74 @@ class LogisticRegression(LinearClassifier):
     It minimises the mean cross-entropy + weight_decay × ‖w‖²/2, where w holds the weights of the
     standardised features, without the intercept. docs/models.md lists the settings.
     """
+
+    def forward(self, weights: list[Operand], X: Operand) -> Operand:
+        w, b = weights
+        z = X @ w + b
+        return z
+
+    def loss_on(self, weights: list[Operand], X: Operand, y: Operand) -> Operand:
+        z = self.forward(weights, X)
+        if z.ndim == 2:  # one score for each of several classes
+            return cross_entropy(z, y)
+        p = sigmoid(z)
+        return binary_cross_entropy(p, y)
+
+    def predict_proba(self, X: Any) -> Array:
+        """The probability of each class, in the order of `classes_`."""
+        return probabilities(self.decision_function(X))
+
+    def _learn(self, data: Scaled, y: Array) -> Iterator[Epoch]:
+        if self.solver == "newton" or self.lr is None:  # a given lr means the textbook's own step
+            data = decorrelate(data, self.weight_decay)
+        objective = Objective(self.loss_on, data, y, self.weight_decay)
+        weights = self._zero_weights(data)
+        batches = 1 if self.solver == "newton" else batch_count(len(y), self.batch_size)
+        optimiser = self._optimiser(objective, weights, batches)
+        epochs = self.epochs or self._default_epochs(batches)
+        batch_size, first_rate = self.batch_size if batches > 1 else None, optimiser.lr
+
+        for loss in train(objective, optimiser, data.X, y, epochs, batch_size, self.random_state):
+            if isinstance(optimiser, SGD):  # the other two go back when they overshoot
+                stop_if_diverged(loss, np.log(len(self.classes_)), first_rate)
+            yield Epoch(loss, epochs, weights, data)
+            if self._is_done(optimiser, objective):
+                break
+            if batches > 1:  # batches disagree, so only shrinking steps can settle
+                optimiser.lr = first_rate * (1 - self.n_iter_ / epochs) ** 3
+
+        verdict = statistics.judge(objective, weights, self.loss_curve_, self.classes_, self.tol)
+        self.converged_ = not verdict.notes
+        self.notes_ += verdict.notes
+        self.coef_errors_, self.intercept_errors_ = verdict.standard_errors
+
+    def _optimiser(self, objective: Objective, weights: list[Operand], batches: int) -> Optimizer:
+        if self.solver == "newton":
+            return Newton(weights, objective)
+        if self.lr is None and not self.momentum and batches == 1:
+            return LBFGS(weights, self.loss_curve_)
+        rows_per_batch = len(objective.y) / batches
+        lr = self.lr or min(1, rows_per_batch / 16)  # the fewer rows, the noisier the gradient
+        return SGD(weights, lr, 0.9 if self.momentum is None else self.momentum)
+
+    def _default_epochs(self, batches: int) -> int:
+        return 100 if self.solver == "newton" else min(2000, max(20, 20_000 // batches))
+
+    def _is_done(self, optimiser: Optimizer, objective: Objective) -> bool:
+        """Whether the loss has stopped falling, or is all but 0 because the classes separate."""
+        if isinstance(optimiser, Newton):
+            return optimiser.has_finished
+        patience = 50 if isinstance(optimiser, SGD) else 2  # momentum pauses whenever it turns
+        recent = self.loss_curve_[-patience:]
+        has_settled = len(recent) == patience and max(recent) - min(recent) < self.tol
+        is_zero = recent[-1] < statistics.CLOSE_ENOUGH and objective.proves_separation(recent[-1])
+        return has_settled or (is_zero and self.tol > 0)
+
+    def check_size(self, rows: int, features: int) -> None:
+        if self.solver == "newton":
+            require_small_enough_for_newton(min(rows - 1, features), self.n_outputs)
+
+    # The settings, as scikit-learn wants them.
 
     choices: ClassVar[dict[str, Collection[str]]] = {"solver": ("sgd", "newton")}
     coef_errors_: Array  # standard errors, or None unless at a unique, unpenalised optimum
@@ -52,70 +116,3 @@ class LogisticRegression(LinearClassifier):
         self.weight_decay = weight_decay
         self.tol = tol
         self.random_state = random_state
-
-    def predict_proba(self, X: Any) -> Array:
-        """The probability of each class, in the order of `classes_`."""
-        return probabilities(self.decision_function(X))
-
-    def _train(self, data: Standardised, y: Array, on_epoch: OnEpoch) -> None:
-        objective = Objective(data, as_targets(y, self.n_outputs), self.weight_decay)
-        # A loss that has stopped falling may still be far from its lowest, so measure that too.
-        if self.solver == "sgd":
-            optimum = Optimum(objective)
-            w = self._descend(objective, optimum, on_epoch)
-        else:
-            run = newton(objective, self.epochs or MOST_STEPS, on_epoch)
-            optimum, w = Optimum(objective, run), run.w
-        self._keep(*objective.in_original_units(w))
-
-        shortfalls = optimum.shortfalls(w, self.classes_, self.n_iter_, max(self.tol, CLOSE_ENOUGH))
-        self.converged_ = not shortfalls
-        self.notes_ += shortfalls
-        self.coef_errors_, self.intercept_errors_ = optimum.standard_errors(w)
-
-    def _descend(self, objective: Objective, optimum: Optimum, on_epoch: OnEpoch) -> Array:
-        """Gradient descent from zero weights, until the loss is at its lowest or stops moving."""
-        w = Tensor(np.zeros(objective.shape), requires_grad=True)
-        X, targets = objective.X, objective.targets
-        descent = Descent(objective.loss_on, X, targets, self.batch_size, self.random_state)
-        epochs = self.epochs or min(EPOCHS, max(20, STEPS // descent.steps_per_epoch))
-        by_trial = self.lr is None and descent.steps_per_epoch == 1
-        train = self._rate_by_trial if by_trial else self._rate_as_set
-
-        for epoch, loss in enumerate(train(w, descent, epochs), start=1):
-            on_epoch(epoch, epochs, loss)
-            has_stalled = epoch > PATIENCE and np.ptp(self.loss_curve_[-PATIENCE:]) < self.tol
-            if optimum.is_within(self.tol, loss) or has_stalled:
-                break
-        return w.value
-
-    def _rate_by_trial(self, w: Tensor, descent: Descent, epochs: int) -> Iterator[float]:
-        """The default: keep a step only if it lowers the loss. That makes high momentum safe."""
-        momentum = 0.99 if self.momentum is None else self.momentum
-        optimiser = SGD([w], 1.0, momentum)
-        best_w, best_loss = w.value, descent.current_loss(optimiser)
-        for _ in range(epochs):
-            loss = descent.epoch(optimiser)
-            if loss <= best_loss:  # downhill: be a little bolder
-                best_w, best_loss = w.value, loss
-                optimiser.lr *= 1.05
-            else:  # overshot: go back, and start from rest at half the rate
-                w.data = best_w
-                optimiser = SGD([w], optimiser.lr / 2, momentum)
-            yield best_loss
-
-    def _rate_as_set(self, w: Tensor, descent: Descent, epochs: int) -> Iterator[float]:
-        """With `lr` or `batch_size` given: keep every step."""
-        rows_per_batch = len(descent.X) / descent.steps_per_epoch
-        lr = self.lr or min(1, rows_per_batch / 16)  # the fewer rows, the noisier the gradient
-        optimiser = SGD([w], lr, 0.9 if self.momentum is None else self.momentum)
-        first_loss = descent.current_loss(optimiser)
-        for epoch in range(1, epochs + 1):
-            loss = descent.epoch(optimiser)
-            stop_if_diverged(loss, first_loss, lr)
-            if descent.steps_per_epoch > 1:  # batches disagree, so only shrinking steps settle
-                optimiser.lr = lr * (1 - epoch / epochs) ** 3
-            yield loss
-
-    def _loss_graph(self, X: Tensor, y: Array) -> Operand:
-        return cross_entropy_graph(self._score_graph(X), y)

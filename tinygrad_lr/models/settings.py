@@ -3,12 +3,13 @@
 import inspect
 import math
 from collections.abc import Callable, Collection
+from functools import cache
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
-from tinygrad_lr.models.inputs import listed
+from tinygrad_lr.text import all_of
 
 
 def _whole(value: Any, least: int) -> bool:
@@ -36,22 +37,34 @@ _RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
 }
 
 
+@cache
+def _defaults(model: Any) -> dict[str, Any]:
+    return {name: x.default for name, x in inspect.signature(model).parameters.items()}
+
+
 class Settings:
     """The constructor only stores its arguments. They are checked when they are used."""
 
     choices: ClassVar[dict[str, Collection[str]]]  # for the settings that are one of a few words
+    _estimator_type = "classifier"  # how scikit-learn knew one before version 1.6
+
+    def __sklearn_tags__(self) -> Any:
+        # Only scikit-learn calls this, so it is installed.
+        from sklearn.utils import ClassifierTags, Tags, TargetTags
+
+        return Tags("classifier", TargetTags(required=True), classifier_tags=ClassifierTags())
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The settings by name."""
-        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+        return {name: getattr(self, name) for name in _defaults(cast(Any, type(self)))}
 
     def set_params(self, **settings: Any) -> Self:
         """Change settings for the next `fit`."""
         known = list(self.get_params())
         if unknown := [name for name in settings if name not in known]:
             raise ValueError(
-                f"{type(self).__name__} has no setting {listed(unknown)}. "
-                f"It has {listed(known, most=len(known))}"
+                f"{type(self).__name__} has no setting {all_of(unknown)}. "
+                f"It has {all_of(known, most=len(known))}"
             )
         vars(self).update(settings)
         return self
@@ -71,11 +84,11 @@ class Settings:
                 raise ValueError(f"{name} must be {wanted}, not {value!r}")
 
     def _changed(self) -> dict[str, Any]:
-        defaults = inspect.signature(type(self)).parameters
+        defaults = _defaults(cast(Any, type(self)))
         return {
             name: value
             for name, value in self.get_params().items()
-            if repr(value) != repr(defaults[name].default)
+            if repr(value) != repr(defaults[name])
         }
 
     def __repr__(self) -> str:

@@ -19,7 +19,6 @@ from tinygrad_lr.ops.comparisons import (
 from tinygrad_lr.ops.cross_entropy import (
     bce,
     bce_with_logits,
-    mean_bce_with_logits,
     softmax_cross_entropy,
 )
 from tinygrad_lr.ops.elementary import cos, exp, expm1, log, log1p, sin, sqrt
@@ -35,7 +34,7 @@ __all__ = [
     "BUILT_IN", "absolute", "add", "astype", "bce", "bce_with_logits", "call_numpy", "clip",
     "clone", "concatenate", "cos", "divide", "equal", "exp", "expm1", "greater", "greater_equal",
     "index", "less", "less_equal", "log", "log1p", "log_softmax", "logical_and", "logical_not",
-    "logical_or", "logsumexp", "matmul", "max", "maximum", "mean", "mean_bce_with_logits", "min",
+    "logical_or", "logsumexp", "matmul", "max", "maximum", "mean", "min",
     "minimum", "multiply", "negative", "not_equal", "power", "relu", "reshape", "sigmoid", "sign",
     "sin", "softmax", "softmax_cross_entropy", "softplus", "sqrt", "squeeze", "stack", "subtract",
     "sum", "tanh", "transpose", "where",

@@ -4,52 +4,82 @@ Inputs broadcast as in NumPy. The backward loop undoes that, so no rule here has
 """
 
 import operator
-from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from tinygrad_lr.engine.op import Op
 from tinygrad_lr.engine.tensor import Tensor
 from tinygrad_lr.engine.values import Operand
+from tinygrad_lr.ops import examples
 
-add = Op("add", operator.add, lambda g, out, a, b: g, lambda g, out, a, b: g)
-"""d(a + b) = da + db: a sum hands its gradient to both inputs."""
+add = Op(
+    "add",
+    operator.add,
+    lambda g, out, a, b: g,
+    lambda g, out, a, b: g,
+    doc="d(a + b) = da + db: a sum hands its gradient to both inputs.",
+    examples=examples.PAIRS,
+)
 
-subtract = Op("subtract", operator.sub, lambda g, out, a, b: g, lambda g, out, a, b: -g)
-"""d(a − b) = da − db."""
+subtract = Op(
+    "subtract",
+    operator.sub,
+    lambda g, out, a, b: g,
+    lambda g, out, a, b: -g,
+    doc="d(a − b) = da − db.",
+    examples=examples.PAIRS,
+)
 
-multiply = Op("multiply", operator.mul, lambda g, out, a, b: g * b, lambda g, out, a, b: g * a)
-"""d(ab) = b da + a db: each factor's derivative is the other factor."""
+multiply = Op(
+    "multiply",
+    operator.mul,
+    lambda g, out, a, b: g * b,
+    lambda g, out, a, b: g * a,
+    doc="d(ab) = b da + a db: each factor's derivative is the other factor.",
+    examples=examples.PAIRS,
+)
 
 divide = Op(
-    "divide", operator.truediv, lambda g, out, a, b: g / b, lambda g, out, a, b: -g * out / b
+    "divide",
+    operator.truediv,
+    lambda g, out, a, b: g / b,
+    lambda g, out, a, b: -g * out / b,
+    doc="d(a/b) = da/b − (a/b²) db. Written with out = a/b, since b² overflows sooner.",
+    examples=examples.PAIRS,
 )
-"""d(a/b) = da/b − (a/b²) db. Written with out = a/b, since b² overflows sooner."""
 
-negative = Op("negative", lambda x: -x, lambda g, out, x: -g)
-"""d(−x) = −dx."""
+negative = Op(
+    "negative", lambda x: -x, lambda g, out, x: -g, doc="d(−x) = −dx.", examples=examples.REALS
+)
 
-absolute = Op("abs", np.abs, lambda g, out, x: g * np.sign(x))
-"""d|x| = sign(x) dx, taken as 0 at the kink."""
+absolute = Op(
+    "abs",
+    np.abs,
+    lambda g, out, x: g * np.sign(x),
+    doc="d|x| = sign(x) dx, taken as 0 at the kink.",
+    examples=examples.REALS,
+)
 
 variable_power = Op(
     "variable_power",
     lambda a, b: a**b,
     lambda g, out, a, b: g * b * np.where((a == 0) & (b == 0), 1, a) ** (b - 1),
     lambda g, out, a, b: g * out * np.log(np.where(a == 0, 1, a)),
+    doc="d(aᵇ) = b aᵇ⁻¹ da + aᵇ ln(a) db. At a = 0, `where` keeps 0 × ∞ out of both terms.",
+    examples=examples.BASES_AND_EXPONENTS,
 )
-"""d(aᵇ) = b aᵇ⁻¹ da + aᵇ ln(a) db. At a = 0, `where` keeps 0 × ∞ out of both terms."""
 
 
-class _Power(Op):
-    """`**` picks its op: with a constant exponent no logarithm of the base is needed."""
+constant_power = Op(
+    "power",
+    lambda x, n: x**n,
+    lambda g, out, x, n: g * n * x ** (n - (n != 0)),
+    doc="d(xⁿ) = n xⁿ⁻¹ dx. For n = 0 the exponent stays 0, or x = 0 would give 0 × ∞.",
+    examples=examples.POWERS,
+)
 
-    def apply(self, inputs: Sequence[Operand], settings: Mapping[str, Any] = {}) -> Tensor:
-        if getattr(inputs[1], "requires_grad", False):
-            return variable_power.apply(inputs)
-        return super().apply(inputs)
 
-
-power = _Power("power", lambda x, n: x**n, lambda g, out, x, n: g * n * x ** (n - (n != 0)))
-"""d(xⁿ) = n xⁿ⁻¹ dx. For n = 0 the exponent stays 0, or x = 0 would give 0 × ∞."""
+def power(base: Operand, exponent: Operand) -> Operand:
+    """`base ** exponent`. A constant exponent needs no logarithm, so it has an op of its own."""
+    is_variable = isinstance(exponent, Tensor) and exponent.requires_grad
+    return (variable_power if is_variable else constant_power)(base, exponent)

@@ -6,9 +6,9 @@ where a model is confident. `losses.py` holds the functions that users call.
 
 import numpy as np
 
-from tinygrad_lr.engine.backward import sum_to_shape
 from tinygrad_lr.engine.op import Op
 from tinygrad_lr.engine.values import Array, Operand
+from tinygrad_lr.ops import examples
 from tinygrad_lr.ops.activations import sigmoid
 from tinygrad_lr.ops.normalising import log_probabilities, softmax, softmax_rule
 from tinygrad_lr.ops.pure_numpy import pure_numpy
@@ -33,50 +33,46 @@ residual = Op(
     sigmoid_minus,
     lambda g, out, z, y: g * sigmoid(z) * sigmoid(-z),
     lambda g, out, z, y: -g,
+    doc="p − y for p = σ(z): how far the prediction is from the label.",
+    examples=examples.LOGITS,
 )
-"""p − y for p = σ(z): how far the prediction is from the label."""
 
 bce_with_logits = Op(
     "bce_with_logits",
     logistic_loss,
     lambda g, out, z, y: g * residual(z, y),
     lambda g, out, z, y: -g * z,
+    doc="L from the logit z. The chain rule collapses to dL/dz = p − y.",
+    examples=examples.LOGITS,
 )
-"""L from the logit z. The chain rule collapses to dL/dz = p − y."""
-
-mean_bce_with_logits = Op(
-    "mean_bce_with_logits",
-    lambda z, y: logistic_loss(z, y).sum() / z.size,
-    lambda g, out, z, y: g / z.size * residual(z, y),
-    lambda g, out, z, y: sum_to_shape(-g / z.size * z, y.shape),
-)
-"""The mean over n rows, as most training steps want it, in one node: dL/dz = (p − y) / n."""
 
 
 @pure_numpy
-def log_loss(p: Array, y: Array, lost: Array = 0) -> Array:
+def log_loss(p: Array, y: Array, rounding: Array = 0) -> Array:
     """-y log(p) - (1 - y) log(1 - p), with 0 log 0 taken as 0."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        log_p = np.log(p) - lost
-        log_q = np.where(p < 0.5, np.log1p(-p), np.log(1 - p + lost))
-        return 0 - np.where(y == 0, 0, y * log_p) - np.where(y == 1, 0, (1 - y) * log_q)
+        log_p = np.log(p) - rounding
+        log_q = np.log1p(-p) + np.log1p(rounding / (1 - p + (p == 1)))
+        losses = 0 - y * log_p - (1 - y) * log_q
+    if np.isnan(losses).any():
+        losses = np.where((p == y) & (p * (1 - p) == 0), 0, losses)[()]
+    return losses
 
 
 def _ratio(weight: Operand, probability: Operand) -> Operand:
     """weight / probability, with 0/0 taken as 0: a term of weight 0 is not in the loss."""
-    return weight / np.where((weight == 0) & (probability == 0), 1, probability)
+    return weight / np.where(weight + probability == 0, 1, probability)
 
 
 bce = Op(
     "bce",
     log_loss,
-    lambda g, out, p, y, lost=0: g * (_ratio(1 - y, 1 - p + lost) - _ratio(y, p)),
-    lambda g, out, p, y, lost=0: g * (np.log(1 - p + lost) - np.log(p)),
+    lambda g, out, p, y, rounding=0: g * (_ratio(1 - y, 1 - p + rounding) - _ratio(y, p)),
+    lambda g, out, p, y, rounding=0: g * (np.log(1 - p + rounding) - np.log(p)),
+    doc="L from the probability p: dL/dp = (1 − y)/(1 − p) − y/p = (p − y) / (p(1 − p)). The "
+    "setting `rounding` is the amount by which p was rounded up, which matters in 1 − p.",
+    examples=examples.PROBABILITIES,
 )
-"""L from the probability p: dL/dp = (1 − y)/(1 − p) − y/p = (p − y) / (p(1 − p)).
-
-Close to 1 a float holds few digits of 1 − p. The setting `lost` is what rounding took from it.
-"""
 
 
 @pure_numpy
@@ -89,12 +85,14 @@ softmax_residual = Op(
     "softmax_residual",
     lambda z, is_label: softmax_minus(log_probabilities(z, axis=-1), is_label),
     lambda g, out, z, is_label: softmax_rule(g, softmax(z), z, axis=-1),
+    doc="p − y for p = softmax(z), where y is 1 for the row's class and 0 for the others.",
+    examples=examples.SCORES,
 )
-"""p − y for p = softmax(z), where y is 1 for the row's class and 0 for the others."""
 
 softmax_cross_entropy = Op(
     "cross_entropy",
     lambda z, is_label: np.where(is_label, -log_probabilities(z, axis=-1), 0).sum(axis=-1),
     lambda g, out, z, is_label: g[..., None] * softmax_residual(z, is_label),
+    doc="With many classes, L = −ln p of the row's class. The gradient is again p − y.",
+    examples=examples.SCORES,
 )
-"""With many classes, L = −ln p of the row's class. The gradient is again p − y."""

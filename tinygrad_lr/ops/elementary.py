@@ -3,24 +3,50 @@
 import numpy as np
 
 from tinygrad_lr.engine.op import Op
+from tinygrad_lr.ops import examples
 
-exp = Op("exp", np.exp, lambda g, out, x: g * out)
-"""(eˣ)′ = eˣ, which the forward pass has already computed."""
+exp = Op(
+    "exp",
+    np.exp,
+    lambda g, out, x: g * out,
+    doc="(eˣ)′ = eˣ, which the forward pass has already computed.",
+    examples=examples.REALS,
+)
 
-expm1 = Op("expm1", np.expm1, lambda g, out, x: g * np.exp(x))
-"""eˣ − 1, accurate for tiny x. Its derivative is eˣ."""
+expm1 = Op(
+    "expm1",
+    np.expm1,
+    lambda g, out, x: g * np.exp(x),
+    doc="eˣ − 1, accurate for tiny x. Its derivative is eˣ.",
+    examples=examples.REALS,
+)
 
-log = Op("log", np.log, lambda g, out, x: g / x)
-"""(ln x)′ = 1/x."""
+log = Op("log", np.log, lambda g, out, x: g / x, doc="(ln x)′ = 1/x.", examples=examples.POSITIVES)
 
-log1p = Op("log1p", np.log1p, lambda g, out, x: g / (1 + x))
-"""ln(1 + x), accurate for tiny x. Its derivative is 1/(1 + x)."""
+log1p = Op(
+    "log1p",
+    np.log1p,
+    lambda g, out, x: g / (1 + x),
+    doc="ln(1 + x), accurate for tiny x. Its derivative is 1/(1 + x).",
+    examples=examples.POSITIVES,
+)
 
-sqrt = Op("sqrt", np.sqrt, lambda g, out, x: g / (2 * out))
-"""(√x)′ = 1/(2√x)."""
+sqrt = Op(
+    "sqrt",
+    np.sqrt,
+    lambda g, out, x: g / (2 * out),
+    doc="(√x)′ = 1/(2√x).",
+    examples=examples.POSITIVES,
+)
 
-sin = Op("sin", np.sin, lambda g, out, x: g * np.cos(x))
-"""(sin x)′ = cos x."""
+sin = Op(
+    "sin", np.sin, lambda g, out, x: g * np.cos(x), doc="(sin x)′ = cos x.", examples=examples.REALS
+)
 
-cos = Op("cos", np.cos, lambda g, out, x: -g * np.sin(x))
-"""(cos x)′ = −sin x."""
+cos = Op(
+    "cos",
+    np.cos,
+    lambda g, out, x: -g * np.sin(x),
+    doc="(cos x)′ = −sin x.",
+    examples=examples.REALS,
+)

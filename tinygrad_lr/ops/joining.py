@@ -7,10 +7,10 @@ import numpy as np
 
 from tinygrad_lr.engine.op import Op
 from tinygrad_lr.engine.values import Operand
-from tinygrad_lr.ops.shapes import Rearrangement
+from tinygrad_lr.ops import examples
 
 # Every rule sees all inputs, so one node with n of them would cost n². Long lists join in groups.
-MOST_INPUTS = 32
+MAX_INPUTS = 32
 
 
 def _along(g: Operand, axis: int, at: int | slice) -> Operand:
@@ -26,23 +26,27 @@ def _stack_rule(i: int, g: Operand, out: Operand, *parts: Operand, axis: int) ->
     return _along(g, axis, i)
 
 
-concatenate_op = Rearrangement(
+concatenate_op = Op(
     "concatenate",
     lambda *parts, axis: np.concatenate(parts, axis=axis),
-    *[partial(_concatenate_rule, i) for i in range(MOST_INPUTS)],
+    *[partial(_concatenate_rule, i) for i in range(MAX_INPUTS)],
+    doc="Each input gets the slice of the gradient where it was placed.",
+    examples=examples.CONCATENATIONS,
 )
-stack_op = Rearrangement(
+stack_op = Op(
     "stack",
     lambda *parts, axis: np.stack(parts, axis=axis),
-    *[partial(_stack_rule, i) for i in range(MOST_INPUTS)],
+    *[partial(_stack_rule, i) for i in range(MAX_INPUTS)],
+    doc="Input i gets entry i of the gradient along the new axis.",
+    examples=examples.STACKS,
 )
 
 
 def _join(op: Op, parts: list[Operand], axis: int) -> Operand:
-    if len(parts) <= MOST_INPUTS:
+    if len(parts) <= MAX_INPUTS:
         return op(*parts, axis=axis)
-    starts = range(0, len(parts), MOST_INPUTS)
-    return concatenate([op(*parts[i : i + MOST_INPUTS], axis=axis) for i in starts], axis)
+    starts = range(0, len(parts), MAX_INPUTS)
+    return concatenate([op(*parts[i : i + MAX_INPUTS], axis=axis) for i in starts], axis)
 
 
 def concatenate(tensors: Iterable[Operand], axis: int | None = 0) -> Operand:

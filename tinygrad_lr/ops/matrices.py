@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from tinygrad_lr.engine.backward import sum_to_shape
+from tinygrad_lr.engine.backward import unbroadcast
 from tinygrad_lr.engine.op import Op
 from tinygrad_lr.engine.values import Operand
+from tinygrad_lr.ops import examples
 
 
 def _flip(m: Operand) -> Operand:
@@ -16,19 +17,24 @@ def _left_rule(g: Operand, out: Operand, a: Operand, b: Operand) -> Operand:
     if b.ndim == 1:
         return g * b if a.ndim == 1 else g[..., None] * b
     if a.ndim == 1:
-        return b @ g if b.ndim == 2 else sum_to_shape((b @ g[..., None])[..., 0], a.shape)
-    if b.shape[1:] == (1,) and a.size > 4096:
-        return g * b.T  # a column times a row: the same as @, which NumPy is slow at here
-    return sum_to_shape(g @ _flip(b), a.shape)  # a matrix shared by a batch collects from all
+        return b @ g if b.ndim == 2 else unbroadcast((b @ g[..., None])[..., 0], a.shape)
+    return unbroadcast(g @ _flip(b), a.shape)  # a matrix shared by a batch collects from all
 
 
 def _right_rule(g: Operand, out: Operand, a: Operand, b: Operand) -> Operand:
     if a.ndim == 1:
         return g * a if b.ndim == 1 else a[:, None] * g[..., None, :]
     if b.ndim == 1:
-        return a.T @ g if a.ndim == 2 else sum_to_shape(g[..., None] * a, b.shape)
-    return sum_to_shape(_flip(a) @ g, b.shape)
+        return a.T @ g if a.ndim == 2 else unbroadcast(g[..., None] * a, b.shape)
+    return unbroadcast(_flip(a) @ g, b.shape)
 
 
-matmul = Op("matmul", lambda a, b: a @ b, _left_rule, _right_rule)
-"""As in NumPy, a vector is a row on the left and a column on the right; more axes are a batch."""
+matmul = Op(
+    "matmul",
+    lambda a, b: a @ b,
+    _left_rule,
+    _right_rule,
+    doc="As in NumPy, a vector is a row on the left and a column on the right; more axes are a "
+    "batch.",
+    examples=examples.PRODUCTS,
+)

@@ -1,9 +1,12 @@
 """Softmax and its logarithms: scores in, probabilities out."""
 
+from typing import Any
+
 import numpy as np
 
 from tinygrad_lr.engine.op import Op
 from tinygrad_lr.engine.values import Array, Operand
+from tinygrad_lr.ops import examples
 from tinygrad_lr.ops.pure_numpy import pure_numpy
 from tinygrad_lr.ops.reductions import Axis, restore_axes
 
@@ -18,6 +21,12 @@ def log_probabilities(x: Array, axis: Axis) -> Array:
     return shifted - np.log1p(others + ties)
 
 
+def _logsumexp(x: Array, **over: Any) -> Array:
+    # One term is added at a time, and float32 would round the later ones away.
+    total = np.logaddexp.reduce(x, dtype=np.float64, **over)
+    return total.astype(np.result_type(x, 0.0))
+
+
 def softmax_rule(g: Operand, out: Operand, x: Operand, axis: Axis) -> Operand:
     return out * (g - (g * out).sum(axis=axis, keepdims=True))
 
@@ -27,25 +36,39 @@ def _log_softmax_rule(g: Operand, out: Operand, x: Operand, axis: Axis) -> Opera
     return -g * np.expm1(out) - np.exp(out) * (g.sum(axis=axis, keepdims=True) - g)
 
 
-softmax_op = Op("softmax", lambda x, axis: np.exp(log_probabilities(x, axis)), softmax_rule)
-log_softmax_op = Op("log_softmax", log_probabilities, _log_softmax_rule)
+softmax_op = Op(
+    "softmax",
+    lambda x, axis: np.exp(log_probabilities(x, axis)),
+    softmax_rule,
+    doc="∂pᵢ/∂xⱼ = pᵢ(δᵢⱼ − pⱼ), so the gradient is p(g − Σ gp).",
+    examples=examples.ALONG_AXES,
+)
+log_softmax_op = Op(
+    "log_softmax",
+    log_probabilities,
+    _log_softmax_rule,
+    doc="∂ ln pᵢ/∂xⱼ = δᵢⱼ − pⱼ, so the gradient is g − p Σg.",
+    examples=examples.ALONG_AXES,
+)
 logsumexp_op = Op(
     "logsumexp",
-    lambda x, axis, keepdims: np.logaddexp.reduce(x, axis=axis, keepdims=keepdims),
+    _logsumexp,
     lambda g, out, x, axis, keepdims: restore_axes(g, x, axis) * softmax(x, axis),
+    doc="The gradient of ln Σ exp(xᵢ) is the softmax of x.",
+    examples=examples.REDUCTIONS,
 )
 
 
 def softmax(x: Operand, axis: Axis = -1) -> Operand:
-    """pᵢ = exp(xᵢ) / Σ exp(xⱼ), with ∂pᵢ/∂xⱼ = pᵢ(δᵢⱼ − pⱼ)."""
+    """pᵢ = exp(xᵢ) / Σ exp(xⱼ): scores turned into probabilities that add up to 1."""
     return softmax_op(x, axis=axis)
 
 
 def log_softmax(x: Operand, axis: Axis = -1) -> Operand:
-    """ln pᵢ = xᵢ − ln Σ exp(xⱼ), with ∂ ln pᵢ/∂xⱼ = δᵢⱼ − pⱼ."""
+    """ln pᵢ = xᵢ − ln Σ exp(xⱼ), the logarithm of the softmax with all its digits."""
     return log_softmax_op(x, axis=axis)
 
 
 def logsumexp(x: Operand, axis: Axis = None, keepdims: bool = False) -> Operand:
-    """ln Σ exp(xᵢ), a smooth maximum. Its gradient is the softmax."""
+    """ln Σ exp(xᵢ), a smooth maximum."""
     return logsumexp_op(x, axis=axis, keepdims=keepdims)

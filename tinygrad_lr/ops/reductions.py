@@ -7,6 +7,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from tinygrad_lr.engine.op import Op
 from tinygrad_lr.engine.values import Operand
+from tinygrad_lr.ops import examples
 
 Axis = int | tuple[int, ...] | None
 
@@ -22,45 +23,64 @@ def _count(x: Operand, axis: Axis) -> Operand:
     return math.prod(x.shape[i] for i in normalize_axis_tuple(axis, x.ndim))
 
 
-def _sum_rule(g: Operand, out: Operand, x: Operand, axis: Axis = None, **_: bool) -> Operand:
+def _sum_rule(g: Operand, out: Operand, x: Operand, axis: Axis, keepdims: bool) -> Operand:
     return np.zeros(x.shape, x.dtype) + restore_axes(g, x, axis)  # broadcasting spreads it
 
 
-def _mean_rule(g: Operand, out: Operand, x: Operand, axis: Axis = None, **_: bool) -> Operand:
-    return _sum_rule(g / _count(x, axis), out, x, axis)
+def _mean_rule(g: Operand, out: Operand, x: Operand, axis: Axis, keepdims: bool) -> Operand:
+    return _sum_rule(g / _count(x, axis), out, x, axis, keepdims)
 
 
-def _extreme_rule(g: Operand, out: Operand, x: Operand, axis: Axis = None, **_: bool) -> Operand:
+def _extreme_rule(g: Operand, out: Operand, x: Operand, axis: Axis, keepdims: bool) -> Operand:
     winners = x == restore_axes(out, x, axis)
     return np.where(winners, restore_axes(g, x, axis) / winners.sum(axis=axis, keepdims=True), 0)
 
 
-sum_op = Op("sum", lambda x, **over: x.sum(**over), _sum_rule)
-mean_op = Op("mean", lambda x, **over: x.sum(**over) / _count(x, over.get("axis")), _mean_rule)
-max_op = Op("max", lambda x, **over: x.max(**over), _extreme_rule)
-min_op = Op("min", lambda x, **over: x.min(**over), _extreme_rule)
-
-
-def _reduce(op: Op, x: Operand, axis: Axis, keepdims: bool) -> Operand:
-    # Settings take time to copy and hand on, and a loss's mean over everything needs none.
-    return op(x) if axis is None and not keepdims else op(x, axis=axis, keepdims=keepdims)
+sum_op = Op(
+    "sum",
+    lambda x, axis, keepdims: x.sum(axis=axis, keepdims=keepdims),
+    _sum_rule,
+    doc="Every element counts once in a sum, so each gets the whole gradient.",
+    examples=examples.REDUCTIONS,
+)
+mean_op = Op(
+    "mean",
+    lambda x, axis, keepdims: x.sum(axis=axis, keepdims=keepdims) / _count(x, axis),
+    _mean_rule,
+    doc="Each of n elements gets 1/n of the gradient.",
+    examples=examples.REDUCTIONS,
+)
+max_op = Op(
+    "max",
+    lambda x, axis, keepdims: x.max(axis=axis, keepdims=keepdims),
+    _extreme_rule,
+    doc="The largest element gets the gradient. Ties share it equally.",
+    examples=examples.REDUCTIONS,
+)
+min_op = Op(
+    "min",
+    lambda x, axis, keepdims: x.min(axis=axis, keepdims=keepdims),
+    _extreme_rule,
+    doc="The smallest element gets the gradient. Ties share it equally.",
+    examples=examples.REDUCTIONS,
+)
 
 
 def sum(x: Operand, axis: Axis = None, keepdims: bool = False) -> Operand:
-    """Every element counts once in a sum, so each gets the whole gradient."""
-    return _reduce(sum_op, x, axis, keepdims)
+    """The sum along `axis`, or of all elements."""
+    return sum_op(x, axis=axis, keepdims=keepdims)
 
 
 def mean(x: Operand, axis: Axis = None, keepdims: bool = False) -> Operand:
-    """Each of n elements gets 1/n of the gradient."""
-    return _reduce(mean_op, x, axis, keepdims)
+    """The mean along `axis`, or of all elements."""
+    return mean_op(x, axis=axis, keepdims=keepdims)
 
 
 def max(x: Operand, axis: Axis = None, keepdims: bool = False) -> Operand:
-    """The largest element gets the gradient. Ties share it equally."""
-    return _reduce(max_op, x, axis, keepdims)
+    """The largest value along `axis`, or of all elements."""
+    return max_op(x, axis=axis, keepdims=keepdims)
 
 
 def min(x: Operand, axis: Axis = None, keepdims: bool = False) -> Operand:
-    """The smallest element gets the gradient. Ties share it equally."""
-    return _reduce(min_op, x, axis, keepdims)
+    """The smallest value along `axis`, or of all elements."""
+    return min_op(x, axis=axis, keepdims=keepdims)

@@ -6,6 +6,7 @@ import numpy as np
 
 from tinygrad_lr.engine.op import Op
 from tinygrad_lr.engine.values import Operand
+from tinygrad_lr.ops import examples
 from tinygrad_lr.ops.comparisons import detached
 
 
@@ -18,16 +19,18 @@ maximum = Op(
     np.maximum,
     lambda g, out, a, b: _share(g, a > b, a == b),
     lambda g, out, a, b: _share(g, b > a, a == b),
+    doc="The larger input gets the gradient. A tie splits it, so maximum(x, x) has derivative 1.",
+    examples=examples.PAIRS,
 )
-"""The larger input gets the gradient. A tie splits it, so maximum(x, x) has derivative 1."""
 
 minimum = Op(
     "minimum",
     np.minimum,
     lambda g, out, a, b: _share(g, a < b, a == b),
     lambda g, out, a, b: _share(g, b < a, a == b),
+    doc="The smaller input gets the gradient. A tie splits it.",
+    examples=examples.PAIRS,
 )
-"""The smaller input gets the gradient. A tie splits it."""
 
 where_op = Op(
     "where",
@@ -35,6 +38,8 @@ where_op = Op(
     None,
     lambda g, out, condition, a, b: np.where(condition, g, 0),
     lambda g, out, condition, a, b: np.where(condition, 0, g),
+    doc="The branch that was chosen gets the gradient, and the other gets 0.",
+    examples=examples.CHOICES,
 )
 
 clip_op = Op(
@@ -43,14 +48,16 @@ clip_op = Op(
     lambda g, out, x, low, high: np.where((low <= x) & (x <= high) & (low < high), g, 0),
     lambda g, out, x, low, high: np.where((x < low) & (low < high), g, 0),
     lambda g, out, x, low, high: np.where((x > high) | (low >= high), g, 0),
+    doc="x gets the gradient between the bounds, ends included. Beyond one, that bound gets it.",
+    examples=examples.BOUNDS,
 )
 
 
 def where(condition: Any, a: Operand, b: Operand) -> Operand:
-    """`a` where the condition holds and `b` elsewhere. The branch not chosen gets gradient 0."""
+    """`a` where the condition holds and `b` elsewhere."""
     return where_op(detached(condition), a, b)
 
 
 def clip(x: Operand, min: Operand = None, max: Operand = None) -> Operand:
-    """`x` held between two bounds. Its gradient is 1 between them, ends included, and 0 outside."""
+    """`x` held between two bounds."""
     return clip_op(x, -np.inf if min is None else min, np.inf if max is None else max)

@@ -1,6 +1,5 @@
 """Ops that move elements without changing them. Backward moves the gradient back."""
 
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,17 +8,8 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from tinygrad_lr.engine.op import Op
 from tinygrad_lr.engine.tensor import Tensor
 from tinygrad_lr.engine.values import Array, Operand, Shape
+from tinygrad_lr.ops import examples
 from tinygrad_lr.ops.pure_numpy import pure_numpy
-
-
-class Rearrangement(Op):
-    """Rearranges a sigmoid's logits along with it, so `p[:, 0]` is as safe in a loss as `p`."""
-
-    def apply(self, inputs: Sequence[Operand], settings: Mapping[str, Any] = {}) -> Tensor:
-        out = super().apply(inputs, settings)
-        if all(isinstance(x, Tensor) and "logit" in x.tags for x in inputs):
-            out.tags = {"logit": super().apply([x.tags["logit"] for x in inputs], settings)}
-        return out
 
 
 @pure_numpy
@@ -30,33 +20,59 @@ def add_into_zeros(x: Array, shape: Shape, *at: Any) -> Array:
     return total
 
 
-clone: Op = Op("clone", lambda x: x, lambda g, out, x: g)
-"""The same value in a new node."""
-
-astype_op = Op("astype", lambda x, dtype: x.astype(dtype), lambda g, out, x, dtype: g)
-"""The backward loop casts every gradient to its input's dtype."""
-
-broadcast_op: Op = Op("broadcast_to", np.broadcast_to, lambda g, out, x, shape: g)
-"""The backward loop sums over the repeats."""
-
-reshape_op = Rearrangement(
-    "reshape", lambda x, shape: x.reshape(shape), lambda g, out, x, shape: g.reshape(x.shape)
+clone: Op = Op(
+    "clone",
+    lambda x: x,
+    lambda g, out, x: g,
+    doc="The same value in a new node.",
+    examples=examples.REALS,
 )
-transpose_op = Rearrangement(
+
+astype_op = Op(
+    "astype",
+    lambda x, dtype: x.astype(dtype),
+    lambda g, out, x, dtype: g,
+    doc="Another dtype. The engine casts every gradient to its input's dtype.",
+    examples=examples.CASTS,
+)
+
+broadcast_op: Op = Op(
+    "broadcast_to",
+    np.broadcast_to,
+    lambda g, out, x, shape: g,
+    doc="Repeats x to fill a shape. The backward loop sums over the repeats.",
+    examples=examples.REPEATS,
+)
+
+reshape_op = Op(
+    "reshape",
+    lambda x, shape: x.reshape(shape),
+    lambda g, out, x, shape: g.reshape(x.shape),
+    doc="The gradient goes back into the old shape.",
+    examples=examples.RESHAPES,
+)
+transpose_op = Op(
     "transpose",
     lambda x, axes: x.transpose(axes),
     lambda g, out, x, axes: g.transpose(tuple(np.argsort(axes).tolist())),
+    doc="The axes of the gradient go back by the inverse order.",
+    examples=examples.TRANSPOSES,
 )
 
-index_op: Op = Rearrangement(
-    "index", lambda x, at: x[at], lambda g, out, x, at: scatter(g, at=at, shape=x.shape)
+index_op: Op = Op(
+    "index",
+    lambda x, at: x[at],
+    lambda g, out, x, at: scatter(g, at=at, shape=x.shape),
+    doc="Each element that was picked gets its gradient, and the others get 0.",
+    examples=examples.PICKS,
 )
 scatter: Op = Op(
     "scatter",
     lambda x, at, shape: add_into_zeros(x, shape, *np.index_exp[at]),
     lambda g, out, x, at, shape: index_op(g, at=at),
+    doc="Indexing picks elements and scattering puts them back: each is the other's backward.",
+    examples=examples.SCATTERS,
 )
-"""Indexing picks elements and scattering puts them back: each is the other's backward."""
 
 
 def _one_tuple(numbers: tuple[Any, ...]) -> tuple[int, ...]:
@@ -70,7 +86,7 @@ def reshape(x: Operand, *shape: Any) -> Operand:
 
 
 def transpose(x: Operand, *axes: Any) -> Operand:
-    """The axes in the given order, reversed by default. Backward applies the inverse order."""
+    """The axes in the given order, reversed by default."""
     if len(axes) == x.ndim == 2 and normalize_axis_tuple(axes, 2) == (0, 1):
         raise ValueError("transpose(0, 1) swaps the axes in PyTorch, but not in NumPy. Write .T")
     order = _one_tuple(axes) or tuple(reversed(range(x.ndim)))

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad_lr.engine.backward import HOW_TO_RECORD
 from tinygrad_lr.engine.tensor import Tensor
+from tinygrad_lr.engine.validation import HOW_TO_RECORD
 from tinygrad_lr.views.diagnosis.depth import vanishing_or_exploding
 from tinygrad_lr.views.diagnosis.finding import Finding, finding
 from tinygrad_lr.views.diagnosis.non_finite import non_finite

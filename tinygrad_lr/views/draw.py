@@ -11,10 +11,10 @@ import numpy as np
 from tinygrad_lr.engine.tensor import Tensor
 from tinygrad_lr.files import StrPath
 from tinygrad_lr.nn import Sequential
+from tinygrad_lr.text import summary
 from tinygrad_lr.views import folding
 from tinygrad_lr.views.folding import box_of
 from tinygrad_lr.views.notation import forward_formula, rule_formula
-from tinygrad_lr.views.numbers import summary
 from tinygrad_lr.views.palette import BLUE, GREY, VERMILION
 from tinygrad_lr.views.records import Node, Records, Step
 from tinygrad_lr.views.render import Drawing

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tinygrad_lr.codegen.syntax import PRODUCT, Text
+from tinygrad_lr.text import MAX_LISTED, summary
 from tinygrad_lr.views.notation import forward_formula, rule_formula
-from tinygrad_lr.views.numbers import MOST_LISTED, summary
 from tinygrad_lr.views.records import Node, Records, Step
 
-MOST_TERMS = 6  # of a fork's sum
+MAX_TERMS = 6  # of a fork's sum
 
 
 class Equation(NamedTuple):
@@ -31,9 +31,9 @@ def describe(node: Node) -> str:
     """A forward step, such as `z = t₁ + b = −1`."""
     formula = f" = {forward_formula(node)}" if node.inputs else ""
     text = f"{node.name}{formula} = {summary(node.value)}"
-    if node.op == "matmul":
+    if node.kind == "matmul":
         return f"{text}, shapes {forward_formula(node, _shape)} → {_shape(node)}"
-    return f"{text}, shape {_shape(node)}" if np.size(node.value) > MOST_LISTED else text
+    return f"{text}, shape {_shape(node)}" if np.size(node.value) > MAX_LISTED else text
 
 
 def start(records: Records) -> str:
@@ -41,8 +41,9 @@ def start(records: Records) -> str:
     text = f"Start from {gradient_name(records, root)} = 1."
     if root.value.size != 1:
         text = f"{root.name} is an array, so this differentiates its sum: start from all 1s."
-    has_ranges = any(np.size(node.value) > MOST_LISTED for node in records.nodes)
-    return text + " [a … b] gives an array's lowest and highest element." * has_ranges
+    if any(np.size(node.value) > MAX_LISTED for node in records.nodes):
+        text += " [a … b] gives an array's lowest and highest element."
+    return text
 
 
 def equation(records: Records, step: Step) -> Equation:
@@ -52,7 +53,7 @@ def equation(records: Records, step: Step) -> Equation:
         symbols = rule.text if rule else f"{step.op}'s rule applied to {upstream}"
         shapes = rule_formula(step, str(step.upstream.shape), _shape)
         numbers = ""
-        if shapes and step.op == "matmul":
+        if shapes and step.kind == "matmul":
             notes.insert(0, f"Shapes: {shapes.text} → {np.shape(step.returned)}.")
     else:
         local = rule_formula(step) or Text(f"∂{step.output.name}/∂{step.input.name}")
@@ -86,15 +87,17 @@ def _notes(records: Records, step: Step) -> list[str]:
         )
     uses = len(node.arriving)
     if uses > 1 and step is node.arriving[-1]:
-        terms = [summary(x.contribution) for x in node.arriving[:MOST_TERMS]]
-        total = " + ".join(terms + ["…"] * (uses > MOST_TERMS))
+        terms = [summary(x.contribution) for x in node.arriving[:MAX_TERMS]]
+        total = " + ".join(terms + ["…"] * (uses > MAX_TERMS))
         notes.append(
             f"The {uses} contributions add up: {gradient_name(records, node)} = {total} = "
             f"{summary(step.total)}."
             + (f" Only now can {node.name} pass its gradient on." if node.leaving else "")
         )
     elif uses > 1:
-        waits = ", so it must wait for the rest before it passes anything on" * bool(node.leaving)
+        waits = (
+            ", so it must wait for the rest before it passes anything on" if node.leaving else ""
+        )
         times = "twice" if uses == 2 else f"{uses} times"
         notes.append(f"A fork: {node.name} is used {times}{waits}. So far {summary(step.total)}.")
     return notes

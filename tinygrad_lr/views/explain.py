@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from html import escape
 from typing import TypeVar
 
-from tinygrad_lr.engine.backward import require_graph
 from tinygrad_lr.engine.tensor import Tensor
+from tinygrad_lr.engine.validation import require_graph
+from tinygrad_lr.text import for_terminal, summary
 from tinygrad_lr.views.equations import Equation, describe, equation, gradient_name, start
-from tinygrad_lr.views.numbers import for_terminal, summary
 from tinygrad_lr.views.palette import BLUE
 from tinygrad_lr.views.records import Records
 

@@ -15,7 +15,7 @@ class Selection:
 
 def box_of(node: Node) -> Node:
     """The Wᵀ of `x @ W.T` gets no box of its own: its edge starts at W."""
-    is_plain_transpose = node.op == "transpose" and node.name == f"{node.inputs[0].name}ᵀ"
+    is_plain_transpose = node.kind == "transpose" and node.name == f"{node.inputs[0].name}ᵀ"
     if is_plain_transpose and len(node.users) == 1 and not node.inputs[0].inputs:
         return node.inputs[0]
     return node
@@ -40,13 +40,7 @@ def select(nodes: list[Node], limit: int) -> Selection:
 
 def module_calls(nodes: list[Node], shown: list[Node]) -> dict[Node, list[ModuleCall]]:
     """For each node, the module calls that it is part of, outermost first."""
-    calls: dict[Node, list[ModuleCall]] = {}
-    open_calls: list[ModuleCall] = []
-    for node in reversed(nodes):  # a call is tagged on its last node
-        if node.inputs:
-            open_calls = [call for call in open_calls if call.start < node.item.serial]
-            open_calls += node.item.tags.get("modules", ())[::-1]
-            calls[node] = open_calls
+    calls = {node: list(node.item.scope) for node in nodes if node.inputs}
     for node in shown:
         if not node.inputs:  # a parameter goes with the module that owns it
             around = calls[node.users[0]] if node.users and node.is_parameter else []

@@ -14,8 +14,7 @@ import numpy as np
 from tinygrad_lr import losses, ops
 from tinygrad_lr.engine.tensor import Tensor
 from tinygrad_lr.engine.values import Array, Operand
-from tinygrad_lr.views.names import printable
-from tinygrad_lr.views.numbers import number
+from tinygrad_lr.text import number, printable
 
 LONGEST = 1000  # characters, in a formula or a value
 DEEPEST = 100  # operations inside one another
@@ -134,7 +133,7 @@ class Formula:
             raise self._error_at(call.func, f"unknown function {name}. {hint}")
         function, count = FUNCTIONS[name]
         if len(call.args) != count:
-            hint = f". To compare two values, use {name}imum" * (name in ("max", "min"))
+            hint = f". To compare two values, use {name}imum" if name in ("max", "min") else ""
             raise self._error_at(call, f"{name} takes {count} argument{'s' * (count > 1)}{hint}")
         return function
 

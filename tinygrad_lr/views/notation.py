@@ -9,10 +9,10 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from tinygrad_lr.codegen import nodes as traced
 from tinygrad_lr.codegen import syntax
 from tinygrad_lr.codegen.syntax import ATOM, POWER, PRODUCT, SIGNED, Text
-from tinygrad_lr.codegen.trace import StandIn, Trace
+from tinygrad_lr.codegen.trace import Trace, Tracer
+from tinygrad_lr.engine.validation import rule_for
 from tinygrad_lr.ops.activations import logistic
-from tinygrad_lr.views.names import printable
-from tinygrad_lr.views.numbers import number, summary
+from tinygrad_lr.text import number, printable, summary
 from tinygrad_lr.views.records import Node, Step
 
 _INFIX = {
@@ -31,8 +31,8 @@ _LONGEST = 120
 def forward_formula(node: Node, name: Callable[[Node], str] = lambda node: node.name) -> str:
     """How a node was computed, such as `w @ x`."""
     inputs = [Text(name(x), SIGNED if name(x).startswith("−") else ATOM) for x in node.inputs]
-    op, settings = node.item.op, _shown_settings(node)
-    if node.is_built_in:
+    op, settings = node.call.op, _shown_settings(node)
+    if node.kind:
         if op.name == "power" and inputs[1].text == "2":
             return f"{inputs[0].at_least(ATOM)}²"
         if op.name in _INFIX:
@@ -41,6 +41,8 @@ def forward_formula(node: Node, name: Callable[[Node], str] = lambda node: node.
             return syntax.infix(inputs[0], symbol, inputs[1], shown).text
         if op.name == "negative":
             return f"−{inputs[0].at_least(POWER)}"
+        if op.name == "bce_of_sigmoid":
+            return f"bce(sigmoid({inputs[0].text}), {inputs[1].text})"
         if op.name == "index":
             return f"{inputs[0].text}[{syntax.subscript(settings['at'], _setting)}]"
         if op.name == "transpose" and node.value.ndim == 2:
@@ -54,8 +56,9 @@ def _shown_settings(node: Node) -> dict[str, Any]:
     """Leave out defaults, and the rounding error that cross-entropy carries along."""
     return {
         key: setting
-        for key, setting in node.item.settings.items()
-        if key != "lost" and (key, repr(setting)) not in [("axis", "None"), ("keepdims", "False")]
+        for key, setting in node.call.settings.items()
+        if key != "rounding"
+        and (key, repr(setting)) not in [("axis", "None"), ("keepdims", "False")]
     }
 
 
@@ -73,10 +76,10 @@ def rule_formula(
     None for a rule that cannot be traced, such as one with an `if` on a value.
     """
     writer, node = _Writer(), step.output
-    op, settings = node.item.op, {k: v for k, v in node.item.settings.items() if k != "lost"}
+    op, settings = node.call.op, {k: v for k, v in node.call.settings.items() if k != "rounding"}
     inputs = [
         value if x.is_literal else writer.symbol(name(x), value)
-        for x, value in zip(node.inputs, node.item.input_values, strict=True)
+        for x, value in zip(node.inputs, node.call.values, strict=True)
     ]
     ones = np.ones_like(step.upstream)[()]
     g = ones if upstream is None else writer.symbol(upstream, step.upstream)
@@ -85,7 +88,7 @@ def rule_formula(
             out = writer.symbol(name(node), node.value)
             if op.forward is logistic:
                 writer.names[logistic(inputs[0]).node] = writer.names[out.node]
-            result = op.rules[step.index](g, out, *inputs, **settings)
+            result = rule_for(op, step.index)(g, out, *inputs, **settings)
             text = writer.write(writer.trace.operand(result))
     except TypeError:
         return None
@@ -100,10 +103,10 @@ class _Writer:
         self.names: dict[traced.Node, Text] = {}
         self._written = 0
 
-    def symbol(self, name: str, value: Any) -> StandIn:
-        stand_in = self.trace.input(value)
-        self.names[stand_in.node] = Text(name, POWER if name.startswith("∂") else ATOM)
-        return stand_in
+    def symbol(self, name: str, value: Any) -> Tracer:
+        tracer = self.trace.input(value)
+        self.names[tracer.node] = Text(name, POWER if name.startswith("∂") else ATOM)
+        return tracer
 
     def write(self, item: Any) -> Text:
         self._written += 1
@@ -129,7 +132,7 @@ class _Writer:
                 fill = traced.repeated_value(node)
                 return Text(summary(node.value)) if fill is None else self._constant(fill)
             case "logistic", traced.Node(call="negate", args=[x]):
-                sigmoid = logistic(StandIn(self.trace, x)).node
+                sigmoid = logistic(Tracer(self.trace, x)).node
                 return syntax.infix(Text("1"), "-", self.write(sigmoid), " − ")
             case "logistic", x:
                 return Text(f"σ({self.write(x).text})")
@@ -152,7 +155,7 @@ class _Writer:
             case "np.broadcast_to", x, _ if not self.write(x).text.startswith(("∂", "(∂")):
                 return self.write(x)
             case "np.exp", traced.Node(call="log_probabilities", args=[x, axis]):
-                along = f", axis={axis}" * (node.value.ndim > 1)
+                along = f", axis={axis}" if node.value.ndim > 1 else ""
                 return Text(f"softmax({self.write(x).text}{along})")
             case (".T", x):
                 return Text(f"{self.write(x).at_least(ATOM)}ᵀ".removesuffix("ᵀᵀ"))

@@ -11,12 +11,12 @@ from matplotlib.figure import Figure
 from tinygrad_lr.engine.values import Array
 from tinygrad_lr.files import StrPath, write_atomically
 from tinygrad_lr.models import inputs
-from tinygrad_lr.models.base import Classifier
+from tinygrad_lr.models.classifier import Classifier
 from tinygrad_lr.views.palette import CYCLE, GREY
 
 MARKERS = "o^sDvPX"  # seven against eight colours, so 56 classes all look different
-MOST_POINTS = 500  # per class
-MOST_IN_LEGEND = 12
+MAX_POINTS = 500  # per class
+MAX_IN_LEGEND = 12
 LONGEST_NAME = 40
 GRID = 300
 
@@ -49,7 +49,7 @@ def plot_decision_boundary(model: Classifier, X: Any, y: Any, ax: Axes | None = 
             f"a boundary can be drawn for one or two features, but the model has "
             f"{features.shape[1]}"
         )
-    numbers = inputs.class_numbers(inputs.as_labels(y, len(features)), model.classes_)
+    numbers = inputs.class_numbers(inputs.labels_for(X, y), model.classes_)
     names = list(getattr(model, "feature_names_in_", ["feature 0", "feature 1"]))
 
     ax = ax or _new_axes()
@@ -129,14 +129,14 @@ def _draw_rows(ax: Axes, model: Classifier, across: Array, up: Array, numbers: A
         remarks.append("rows spread out a little")
     size = 5 if is_crowded else 30 if len(numbers) > 50 else 70
     for number in range(len(model.classes_)):
-        rows = np.random.default_rng(0).permutation(np.flatnonzero(numbers == number))[:MOST_POINTS]
+        rows = np.random.default_rng(0).permutation(np.flatnonzero(numbers == number))[:MAX_POINTS]
         style: dict[str, Any] = {"color": _colour(number), "marker": MARKERS[number % len(MARKERS)]}
         style |= {"edgecolors": "white", "lw": 0 if is_crowded else 0.4, "zorder": 3}
         dots.append(ax.scatter(across[rows], up[rows], size, **style))
 
-    labels = [_as_text(label) for label in model.classes_[:MOST_IN_LEGEND]]
-    if np.bincount(numbers).max() > MOST_POINTS:
-        remarks.append(f"up to {MOST_POINTS} rows of each")
+    labels = [_as_text(label) for label in model.classes_[:MAX_IN_LEGEND]]
+    if np.bincount(numbers).max() > MAX_POINTS:
+        remarks.append(f"up to {MAX_POINTS} rows of each")
     if len(labels) < len(dots):
         remarks.append(f"{len(labels)} of {len(dots)} classes")
     title = "\n".join(remarks) or None

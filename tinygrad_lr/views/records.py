@@ -8,13 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad_lr.engine.backward import backpropagate, broadcast_axes
+from tinygrad_lr.engine import backward
+from tinygrad_lr.engine.backward import backpropagate, broadcast_axes, topological_order
+from tinygrad_lr.engine.op import Call
 from tinygrad_lr.engine.recording import set_mode
 from tinygrad_lr.engine.tensor import Tensor
-from tinygrad_lr.engine.values import Array, frozen
+from tinygrad_lr.engine.values import Array, read_only
+from tinygrad_lr.losses import bce_of_sigmoid
+from tinygrad_lr.names import SourceLine, source_line
 from tinygrad_lr.ops import BUILT_IN
-from tinygrad_lr.views.names import name_nodes
-from tinygrad_lr.views.source_lines import SourceLine, source_line
+from tinygrad_lr.views.labels import name_nodes
 
 
 @dataclass(eq=False, repr=False)
@@ -32,13 +35,20 @@ class Node:
     leaving: list[Step] = field(default_factory=list)  # the steps that pass it on
 
     @property
-    def op(self) -> str | None:
-        return self.item.op.name if self.inputs else None
+    def call(self) -> Call:
+        """The call that made it. Only a node with inputs has one."""
+        call: Call = self.item.call
+        return call
 
     @property
-    def is_built_in(self) -> bool:
-        """Whether one of the library's ops made it. A learner's op may have the same name."""
-        return bool(self.inputs) and BUILT_IN.get(self.item.op.name) is self.item.op
+    def op(self) -> str | None:
+        """The op's name, for showing. To ask which op it is, use `kind`."""
+        return self.call.op.name if self.inputs else None
+
+    @property
+    def kind(self) -> str | None:
+        """Which of the library's ops made it. None for a learner's op, even of the same name."""
+        return self.op if self.inputs and BUILT_IN.get(self.call.op.name) is self.call.op else None
 
     @property
     def is_parameter(self) -> bool:
@@ -68,6 +78,10 @@ class Step:
         return self.output.op or ""
 
     @property
+    def kind(self) -> str | None:
+        return self.output.kind
+
+    @property
     def input(self) -> Node:
         return self.output.inputs[self.index]
 
@@ -79,7 +93,7 @@ class Step:
     def local(self) -> Array:
         """The local derivative, or None if the rule does more than multiply by one, as @ does."""
         like = self.upstream
-        if like.ndim and (self.op == "matmul" or np.shape(self.returned) != like.shape):
+        if like.ndim and (self.kind == "matmul" or np.shape(self.returned) != like.shape):
             return None
         # Ask the rule itself: with g = 1, and then whether another g only scales that answer.
         probe = (1 + np.cos(np.arange(like.size)) / 2).reshape(like.shape).astype(like.dtype)
@@ -91,21 +105,18 @@ class Step:
 
     @property
     def detour(self) -> str | None:
-        """Why the library put this `where` into the learner's graph, if it did."""
-        note: str | None = getattr(self.output.inputs[0].item, "tags", {}).get("detour")
-        return note
+        """Why this edge skips a node that the learner wrote, if it does."""
+        return bce_of_sigmoid.__doc__ if self.output.call.op is bce_of_sigmoid else None
 
     @property
     def dies(self) -> bool:
         """Whether this edge lets nothing through, whatever reaches it."""
-        if np.any(self.returned) or self.detour:
+        if np.any(self.returned):
             return False
         return bool(np.any(self.upstream) if self.local is None else not np.any(self.local))
 
     def _rule(self, upstream: Array) -> Array:
-        node = self.output.item
-        rule = node.op.rules[self.index]
-        return np.asarray(rule(frozen(upstream), node._value, *node.input_values, **node.settings))
+        return np.asarray(self.output.call.backward(self.index, upstream))
 
     def __repr__(self) -> str:
         return f"Step({self.op}: {self.output.name} -> {self.input.name})"
@@ -125,12 +136,12 @@ class Records:
         if root.requires_grad:  # an array starts from ones, which differentiates its sum
             seed = np.ones(root.shape, root.dtype) if seed is None else seed
             with set_mode(observer=self._observe), np.errstate(all="ignore"):
-                for tensor, gradient in backpropagate(root, seed).items():
+                for tensor, gradient in backpropagate(root, read_only(seed)).items():
                     self._nodes[id(tensor)].gradient = gradient
 
-    def _observe(self, tensor: Tensor, index: int, *gradients: Array) -> None:
-        if id(tensor) in self._nodes:  # a rule may run a backward pass of its own
-            step = Step(self._nodes[id(tensor)], index, *gradients)
+    def _observe(self, edge: backward.Step) -> None:
+        if id(edge.node) in self._nodes:  # a rule may run a backward pass of its own
+            step = Step(self._nodes[id(edge.node)], *edge[1:])
             step.output.leaving.append(step)
             step.input.arriving.append(step)
             self.steps.append(step)
@@ -138,20 +149,15 @@ class Records:
 
 def _collect(root: Tensor) -> dict[Any, Node]:
     """A node for everything behind `root`, with each one after its inputs."""
-    inner, waiting = {}, [root]
-    while waiting:
-        tensor = waiting.pop()
-        if tensor.op and tensor.serial not in inner:
-            inner[tensor.serial] = tensor
-            waiting += [x for x in tensor.inputs if isinstance(x, Tensor)]
-
     nodes: dict[Any, Node] = {}
-    for serial in sorted(inner):
-        node = Node(inner[serial], inner[serial]._value)
-        for item, value in zip(node.item.inputs, node.item.input_values, strict=True):
+    for tensor in topological_order(root):
+        if tensor.call is None:
+            continue
+        node = Node(tensor, tensor.call.output)
+        for item, value in zip(tensor.call.inputs, tensor.call.values, strict=True):
             key: Any = id(item)
             if key in nodes and _was_edited(nodes[key], value):
-                key = (key, serial)
+                key = (key, tensor.serial)
             if key not in nodes:
                 nodes[key] = Node(item, value)
             node.inputs.append(nodes[key])

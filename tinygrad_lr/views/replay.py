@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad_lr.engine.backward import require_graph
 from tinygrad_lr.engine.tensor import Tensor
+from tinygrad_lr.engine.validation import require_graph
 from tinygrad_lr.engine.values import Array
 from tinygrad_lr.files import StrPath, write_atomically
+from tinygrad_lr.text import summary
 from tinygrad_lr.views.draw import Picture
 from tinygrad_lr.views.equations import describe, equation, gradient_name, start
 from tinygrad_lr.views.folding import box_of
-from tinygrad_lr.views.numbers import summary
 from tinygrad_lr.views.records import Node, Records, Step
 
 HEATMAP_SIDE = 16  # a larger array shows its top left corner
@@ -90,7 +90,7 @@ def _frame(records: Records, picture: Picture, step: Step) -> dict[str, Any]:
     factors = [("local derivative", step.local)]
     if step.local is None:  # as for a matrix product, whose rule uses the other matrix
         others = [x for i, x in enumerate(step.output.inputs[:2]) if i != step.index]
-        factors = [(x.name, x.value) for x in others if step.op == "matmul"]
+        factors = [(x.name, x.value) for x in others if step.kind == "matmul"]
     arrays = [("upstream gradient", step.upstream), *factors, ("contribution", step.contribution)]
     is_scalar = all(np.ndim(array) == 0 for _, array in arrays)
     # The quiz asks for one number: of an array, the largest element among those on show.

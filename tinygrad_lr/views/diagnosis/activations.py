@@ -25,14 +25,14 @@ def activation_at(node: Node) -> Activation | None:
     steps = _line_behind(node)
     if not steps:
         return None
-    ops = [step.op for step in steps]
+    ops = [step.kind for step in steps]
     if ops[:3] == ["divide", "add", "exp"] and all(map(_other_input_is_1, steps[:2])):
         return Activation("sigmoid", steps if ops[3:] == ["negative"] else steps[:3])
-    if node.op == "maximum" and any(x.is_literal and x.value == 0 for x in node.inputs):
+    if node.kind == "maximum" and any(x.is_literal and x.value == 0 for x in node.inputs):
         return Activation("relu", steps[:1])
-    is_users_own = len(node.inputs) == 1 and not node.is_built_in
-    if node.op in _BUILT_IN or (is_users_own and node.value.shape == node.inputs[0].value.shape):
-        return Activation(ops[0], steps[:1])
+    is_users_own = len(node.inputs) == 1 and not node.kind
+    if node.kind in _BUILT_IN or (is_users_own and node.value.shape == node.inputs[0].value.shape):
+        return Activation(steps[0].op, steps[:1])
     return None
 
 

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from tinygrad_lr.engine.values import Array
+from tinygrad_lr.text import number
 from tinygrad_lr.views.diagnosis.activations import activation_at
 from tinygrad_lr.views.diagnosis.finding import Finding, finding
 from tinygrad_lr.views.diagnosis.saturation import feeds_logarithm
-from tinygrad_lr.views.numbers import number
 from tinygrad_lr.views.records import Node, Records
 
 FEWEST_LAYERS = 3
 FEWEST_PLAIN_PRODUCTS = 8  # fewer, with no activation or matrix, are just a formula
 TOO_MUCH = 1000  # the change in size, over all layers, that counts as a fault
 STEADY = 1.25  # a typical layer must take part, or one odd scale would count too
-MOST_LISTED = 12
+MAX_LISTED = 12
 _GOOD_START = (
     "Start the weights at a standard deviation of √(2 / inputs) for relu, √(1 / inputs) for tanh."
 )
@@ -43,7 +43,7 @@ class Layer:
 def vanishing_or_exploding(records: Records) -> list[Finding]:
     layers = _layers(records)
     factors = [layer.factor for layer in layers]
-    is_network = any(layer.activation or layer.output.op == "matmul" for layer in layers)
+    is_network = any(layer.activation or layer.output.kind == "matmul" for layer in layers)
     if len(layers) < (FEWEST_LAYERS if is_network else FEWEST_PLAIN_PRODUCTS):
         return []
     total, typical = np.prod(factors), np.median(factors)
@@ -57,9 +57,9 @@ def vanishing_or_exploding(records: Records) -> list[Finding]:
     else:
         return []
     rows = [f"layer {len(layers) - i} ({x.output.name}): {x}" for i, x in enumerate(layers)]
-    if len(rows) > MOST_LISTED:
-        half = MOST_LISTED // 2
-        rows[half:-half] = [f"… {len(rows) - MOST_LISTED:,} more layers …"]
+    if len(rows) > MAX_LISTED:
+        half = MAX_LISTED // 2
+        rows[half:-half] = [f"… {len(rows) - MAX_LISTED:,} more layers …"]
     cause = f"Going back through {len(layers):,} layers multiplies its size by {number(total, 3)}:"
     return [finding(kind, layers[-1].output, (), "\n".join([cause, *rows]), cure)]
 
@@ -69,7 +69,7 @@ def _layers(records: Records) -> list[Layer]:
     depth: dict[Node, tuple[int, int]] = {}
     for node in records.nodes:
         counted, length = max((depth[step.input] for step in node.leaving), default=(0, 0))
-        depth[node] = counted + bool(activation_at(node) or node.op in _WEIGHTS), length + 1
+        depth[node] = counted + bool(activation_at(node) or node.kind in _WEIGHTS), length + 1
 
     layers: list[Layer] = []
     node = records.root
@@ -83,7 +83,7 @@ def _layers(records: Records) -> list[Layer]:
         is_probability = activation and activation.kind in ("sigmoid", "softmax")
         if activation and not (is_probability and feeds_logarithm(node)):
             layers.append(Layer(node, activation=sizes[0] / sizes[1]))
-        elif node.op in _WEIGHTS and depth[source][0]:  # the first layer's factor is the data's
+        elif node.kind in _WEIGHTS and depth[source][0]:  # the first layer's factor is the data's
             if not layers or layers[-1].weights:
                 layers.append(Layer(node))
             layers[-1].weights = sizes[0] / sizes[1]

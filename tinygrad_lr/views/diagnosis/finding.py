@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from tinygrad_lr.engine.values import Array
+from tinygrad_lr.names import SourceLine
+from tinygrad_lr.text import for_terminal
 from tinygrad_lr.views.notation import forward_formula
-from tinygrad_lr.views.numbers import for_terminal
 from tinygrad_lr.views.records import Node
-from tinygrad_lr.views.source_lines import SourceLine
 
 Element = tuple[int, ...]
 
@@ -45,8 +45,3 @@ def position(element: Element) -> str:
 def largest(scores: Array) -> Element:
     """Where an array is largest; for a mask, its first True."""
     return tuple(map(int, np.unravel_index(np.argmax(scores), np.shape(scores))))
-
-
-def listed(names: list[str]) -> str:
-    shown = names if len(names) <= 4 else [*names[:3], f"{len(names) - 3:,} more"]
-    return " or ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))

@@ -3,9 +3,9 @@
 import numpy as np
 
 from tinygrad_lr.engine.values import Array
+from tinygrad_lr.text import number
 from tinygrad_lr.views.diagnosis.finding import Element, Finding, finding, largest, position
 from tinygrad_lr.views.notation import forward_formula
-from tinygrad_lr.views.numbers import number
 from tinygrad_lr.views.records import Node, Records
 
 LONGEST_TRAIL = 5
@@ -84,11 +84,11 @@ def _report(node: Node, element: Element, array: Array, phase: str) -> Finding:
     story = f"{position(element)} → {story}" if element and story else story
     if phase == "the backward pass":
         story = f"{story}, and the rule of {node.op} gives {number(bad)}".removeprefix(", and ")
-    reason, cure = _REASONS.get(node.op or "", _OTHER)
+    reason, cure = _REASONS.get(node.kind or "", _OTHER)
     for x in trail[:-1]:
-        if x.op in ("sigmoid", "softmax") and (p := np.asarray(x.value)[element]) in (0, 1):
+        if x.kind in ("sigmoid", "softmax") and (p := np.asarray(x.value)[element]) in (0, 1):
             reason = f"The {x.op} rounds to {number(p)}, so {node.op} gets an exact 0."
-            cure = _LOGITS if x.op == "sigmoid" else "Use tg.cross_entropy on the logits."
+            cure = _LOGITS if x.kind == "sigmoid" else "Use tg.cross_entropy on the logits."
     if where := _hiding_where(node, element):
         reason += (
             f" {where.name} = {forward_formula(where)} does not choose this branch there, but both "
@@ -101,10 +101,10 @@ def _report(node: Node, element: Element, array: Array, phase: str) -> Finding:
 def _trail(node: Node, element: Element) -> list[Node]:
     """The element's last few ancestors, oldest first, back to a sigmoid's input at most."""
     trail = [node]
-    while len(trail) < LONGEST_TRAIL and trail[-1].op != "matmul":
+    while len(trail) < LONGEST_TRAIL and trail[-1].kind != "matmul":
         inputs = [x for x in trail[-1].inputs if np.shape(x.value) == np.shape(node.value)]
         inputs = [x for x in inputs if not x.is_literal]
-        if not inputs or (len(trail) > 1 and trail[-2].op in ("sigmoid", "softmax")):
+        if not inputs or (len(trail) > 1 and trail[-2].kind in ("sigmoid", "softmax")):
             break
         # Of several inputs, a zero is the likeliest culprit, and then one that was computed.
         trail.append(max(inputs, key=lambda x: (_rank(x, element), x.gradient is not None)))
@@ -122,7 +122,7 @@ def _hiding_where(node: Node, element: Element) -> Node | None:
         if len(node.users) != 1 or np.shape(node.users[0].value) != shape:
             return None
         user = node.users[0]
-        if user.op == "where":
+        if user.kind == "where":
             chosen = 1 if np.broadcast_to(user.inputs[0].value, shape)[element] else 2
             return None if user.inputs[chosen] is node else user
         node = user

@@ -8,15 +8,15 @@ import numpy as np
 
 from tinygrad_lr.engine.backward import backpropagate
 from tinygrad_lr.engine.values import Array
+from tinygrad_lr.text import any_of, number
 from tinygrad_lr.views.diagnosis.activations import Activation, activation_at
-from tinygrad_lr.views.diagnosis.finding import Element, Finding, finding, largest, listed
-from tinygrad_lr.views.numbers import number
+from tinygrad_lr.views.diagnosis.finding import Element, Finding, finding, largest
 from tinygrad_lr.views.records import Node, Records
 
 STARVED = 0.003  # the share of the gradient that still gets through
 NOTICEABLE = 0.01  # a smaller fall of the loss is not worth a finding
 MASKED = -1e8  # a logit below this switches its class off on purpose
-MOST_EXAMINED = 10  # each costs a few backward passes
+MAX_EXAMINED = 10  # each costs a few backward passes
 _LOWEST = {"sigmoid": 0, "tanh": -1, "softmax": 0}
 _LOGARITHMS = ("bce", "log", "log1p")
 _ON_THE_WAY = ("subtract", "negative", "multiply", "add", "where", "index", "reshape", "transpose")
@@ -33,14 +33,14 @@ def saturation(records: Records) -> list[Finding]:
     suspects.sort(key=lambda suspect: -suspect[1].sum())
 
     findings = []
-    for unit, blocked in suspects[:MOST_EXAMINED]:
+    for unit, blocked in suspects[:MAX_EXAMINED]:
         if victims := _starved_parameters(records, unit, blocked):
             element, node = largest(blocked * np.abs(unit.input.value)), unit.output
             z, slope = unit.input.value[element], _slope(unit, element)
             cause = (
                 f"{unit.input.name} = {number(z)} lies on the flat tail of the {unit.kind}, where "
                 f"the slope is {number(slope)}. The loss wants {node.name} to change, but almost "
-                f"no gradient gets back to {listed(victims)}."
+                f"no gradient gets back to {any_of(victims)}."
             )
             findings.append(finding(f"saturated {unit.kind}", node, element, cause, _cure(unit)))
     return findings
@@ -48,7 +48,7 @@ def saturation(records: Records) -> list[Finding]:
 
 def _cure(unit: Activation) -> str:
     cure = f"Smaller weights and standardised data keep {unit.input.name} nearer to 0."
-    is_output = not any(user.op in ("matmul", "multiply") for user in unit.output.users)
+    is_output = not any(user.kind in ("matmul", "multiply") for user in unit.output.users)
     if unit.kind != "tanh" and is_output:
         return f"Use cross-entropy, whose gradient cancels this slope. {cure}"
     return cure
@@ -58,10 +58,10 @@ def feeds_logarithm(node: Node, depth: int = 5) -> bool:
     """Whether every use of a probability ends in a logarithm, whose 1/p cancels its flatness."""
 
     def ends_well(user: Node) -> bool:
-        adds_epsilon = user.op == "add" and any(x.is_literal for x in user.inputs)
-        if user.op in _ON_THE_WAY and depth and not adds_epsilon:
+        adds_epsilon = user.kind == "add" and any(x.is_literal for x in user.inputs)
+        if user.kind in _ON_THE_WAY and depth and not adds_epsilon:
             return feeds_logarithm(user, depth - 1)
-        return user.op in _LOGARITHMS
+        return user.kind in _LOGARITHMS
 
     return bool(node.users) and all(map(ends_well, node.users))
 
@@ -71,17 +71,17 @@ def _slope(unit: Activation, element: Element) -> float:
     seed = np.zeros_like(unit.output.value)
     seed[element] = 1
     source = unit.input.item
-    return float(backpropagate(unit.output.item, seed, oldest=source.serial)[source][element])
+    return float(backpropagate(unit.output.item, seed, since=source.serial)[source][element])
 
 
 def _blocked(unit: Activation, loss: float) -> Array:
     """For each saturated element, how far the loss would fall if the output could move freely."""
     out, upstream = unit.output, unit.steps[0].upstream
     if unit.kind == "softmax":  # its outputs sum to 1, so only differences between them count
-        axis = out.item.settings.get("axis", -1)
+        axis = out.call.settings.get("axis", -1)
         upstream = upstream - (upstream * out.value).sum(axis=axis, keepdims=True)
         upstream = np.where(unit.input.value > MASKED, upstream, 0)
-    if all(user.op in ("sum", "mean") for user in out.users):  # no target, so either way counts
+    if all(user.kind in ("sum", "mean") for user in out.users):  # no target, so either way counts
         room = 1
     elif 0 <= loss < NOTICEABLE:
         room = 0

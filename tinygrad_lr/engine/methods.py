@@ -1,4 +1,4 @@
-"""Python's operators and Tensor's methods. Each is another spelling of an op."""
+"""Tensor's methods, and its operators beyond plain arithmetic. Each is a spelling of an op."""
 
 from __future__ import annotations
 
@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-# The engine's one link to the ops, which in turn import the engine. That circle is harmless
-# because `ops.<name>` is looked up only when a method runs.
 from tinygrad_lr import ops
+
+# The ops import the engine in turn. That circle is harmless,
+# because `ops.<name>` is looked up only when a method runs.
+from tinygrad_lr.engine.recording import mode
 from tinygrad_lr.engine.values import Operand
 
 if TYPE_CHECKING:
     from tinygrad_lr.engine.tensor import Tensor
-
-Binary = Callable[[Any, Operand], "Tensor"]
 
 
 def _method(name: str) -> Callable[..., Tensor]:
@@ -28,40 +28,29 @@ def _question(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda self, *args, **options: function(self.value, *args, **options)
 
 
-def _binary(name: str) -> tuple[Binary, Binary, Binary]:
-    """The three forms of an operator: `t + x`, `x + t` and `t += x`."""
-
-    def left(self: Tensor, other: Operand) -> Tensor:
-        result: Tensor = getattr(ops, name).apply((self, other))
-        return result
-
-    def right(self: Tensor, other: Operand) -> Tensor:
-        result: Tensor = getattr(ops, name).apply((other, self))
-        return result
+def _in_place(name: str) -> Callable[[Any, Operand], Tensor]:
+    """`t += x` means `t = t + x`, except for a parameter, which changes in place."""
 
     def in_place(self: Tensor, other: Operand) -> Tensor:
-        result = left(self, other)
-        if not result.requires_grad:
-            self.data = result
-            return self
-        if self.requires_grad and self.op is None:
+        result: Tensor = getattr(ops, name)(self, other)
+        if not self.is_parameter or (result.requires_grad and not self.requires_grad):
+            return result
+        if self.requires_grad and mode.recording:
             raise RuntimeError(
                 "a leaf that requires a gradient cannot change in place while the graph is "
                 "recorded. Update parameters inside `with tg.no_grad():`"
             )
-        return result  # `total += loss` makes a new node, and the old one stays in the graph
+        self.overwrite(result)
+        return self
 
-    return left, right, in_place
+    return in_place
 
 
-class Operators:
-    __add__, __radd__, __iadd__ = _binary("add")
-    __sub__, __rsub__, __isub__ = _binary("subtract")
-    __mul__, __rmul__, __imul__ = _binary("multiply")
-    __truediv__, __rtruediv__, __itruediv__ = _binary("divide")
-    __pow__, __rpow__, __ipow__ = _binary("power")
-    __matmul__, __rmatmul__, __imatmul__ = _binary("matmul")
-    __neg__, __pos__, __abs__ = _method("negative"), _method("clone"), _method("absolute")
+class Methods:
+    __iadd__, __isub__ = _in_place("add"), _in_place("subtract")
+    __imul__, __itruediv__ = _in_place("multiply"), _in_place("divide")
+    __ipow__, __imatmul__ = _in_place("power"), _in_place("matmul")
+    __pos__, __abs__ = _method("clone"), _method("absolute")
 
     __lt__, __le__ = _method("less"), _method("less_equal")
     __gt__, __ge__ = _method("greater"), _method("greater_equal")

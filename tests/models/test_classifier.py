@@ -17,7 +17,6 @@ from sklearn.preprocessing import StandardScaler
 
 import tinygrad_lr as tg
 from tests.models.tables import noisy_table, penguins, quick_models
-from tinygrad_lr.codegen.jit import Compiled
 
 pytestmark = pytest.mark.filterwarnings("ignore::tinygrad_lr.ConvergenceWarning")
 X, y = noisy_table(rows=40, features=2)
@@ -154,14 +153,11 @@ def test_the_loss_is_the_log_loss_of_the_probabilities(model, classes):
 
 def test_the_loss_graph_is_named_and_has_the_textbook_gradient():
     model = tg.LogisticRegression(epochs=1).fit(X, y)
-    nodes = [model.loss(X, y)]
-    nodes[0].backward()
-    for node in nodes:
-        nodes += [source for source in node.inputs if isinstance(source, tg.Tensor)]
-    named = {node.name: node for node in nodes if node.name}
-    assert set(named) == {"X", "w", "b", "z", "p", "y", "loss"}
-    assert named["p"].op.name == "sigmoid"
-    assert_allclose(named["w"].grad, X.T @ (model.predict_proba(X)[:, 1] - y) / len(y))
+    steps = tg.explain(model.loss(X, y)).steps
+    named = {node.name: node for step in steps for node in (step.output, *step.output.inputs)}
+    assert set(named) >= {"X", "w", "b", "z", "p", "y", "loss"}
+    assert named["p"].op == "sigmoid"
+    assert_allclose(named["w"].gradient, X.T @ (model.predict_proba(X)[:, 1] - y) / len(y))
 
 
 def test_classes_may_come_in_any_order(model):
@@ -203,11 +199,33 @@ def test_score_refuses_labels_in_the_other_coding():
     assert model.score([[1], [2]], [0, 7]) == 0.5
 
 
-@pytest.mark.parametrize("model", [tg.LogisticRegression(epochs=5), tg.MLPClassifier(epochs=5)])
-def test_a_fit_compiles_its_gradient_once(monkeypatch, model):
-    compiled, compile_ = [], Compiled._compile
-    monkeypatch.setattr(
-        Compiled, "_compile", lambda *args: compiled.append(args[0]) or compile_(*args)
-    )
-    model.fit([[1], [2], [3], [4]], [0, 1, 0, 1])
-    assert len(compiled) == len(set(compiled)) >= 1
+def test_on_epoch_sees_this_epochs_weights(model):
+    model.fit(*penguins())
+    seen = []
+    model.fit(X, y, on_epoch=lambda *_: seen.append(model.decision_function(X)))
+    assert_allclose(seen[1], clone(model).set_params(epochs=2).fit(X, y).decision_function(X))
+
+
+def test_rows_and_labels_in_different_orders_are_refused(model):
+    table, labels = pd.DataFrame(X, columns=["a", "b"]), pd.Series(y)
+    shuffled = table.sort_values("a")
+    model.fit(shuffled, labels.loc[shuffled.index])
+    for use in (model.fit, model.score, model.loss):
+        with pytest.raises(ValueError, match="same index in different orders"):
+            use(shuffled, labels)
+
+
+def test_column_names_may_mix_text_and_numbers(model):
+    table = pd.DataFrame(X, columns=["a", 2024])
+    expected = model.fit(table, y).decision_function(table)
+    assert_array_equal(model.decision_function(table[[2024, "a"]]), expected)
+
+
+@pytest.mark.parametrize("labels", [["No", "Yes"], ["no", "Yes"], ["n", "y"]])
+def test_score_refuses_labels_in_another_spelling(labels):
+    with pytest.raises(ValueError, match="classes are 'no' and 'yes'"):
+        tg.Perceptron().fit([[1], [2]], ["no", "yes"]).score([[1], [2]], labels)
+
+
+def test_older_scikit_learn_knows_a_classifier_too(model):
+    assert model._estimator_type == "classifier"

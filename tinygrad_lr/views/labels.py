@@ -2,26 +2,21 @@
 
 from __future__ import annotations
 
-import sys
 from collections import Counter
-from collections.abc import Iterator
-from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tinygrad_lr.engine.tensor import Tensor
-from tinygrad_lr.views.numbers import number, subscript
-from tinygrad_lr.views.source_lines import assigned_name, is_ours
+from tinygrad_lr.names import assigned_name, is_learners, running_frames, variables
+from tinygrad_lr.text import number, printable, subscript
 
 if TYPE_CHECKING:
     from tinygrad_lr.views.records import Node
 
-LONGEST_NAME = 80
-MOST_VARIABLES = 1000  # that are searched for tensors in lists and dicts
 # Inputs that these ops copy or compute, so that no variable of the learner's holds them.
 _ROLES = {
-    **dict.fromkeys(["bce", "bce_with_logits", "mean_bce_with_logits"], (1, "y")),
+    **dict.fromkeys(["bce", "bce_with_logits", "bce_of_sigmoid"], (1, "y")),
     "cross_entropy": (1, "one_hot(labels)"),
     "where": (0, "condition"),
 }
@@ -38,7 +33,7 @@ def name_nodes(nodes: list[Node]) -> None:
         held += [name for scope in outer for name in scope.get(id(node.item), [])]
         node.name = printable(str(next((name for name in held if name), "")))
     for node in nodes:
-        position, role = _ROLES.get(node.op or "", (0, ""))
+        position, role = _ROLES.get(node.kind or "", (0, ""))
         if role and not node.inputs[position].name:
             node.inputs[position].name = role
 
@@ -57,7 +52,7 @@ def _tell_apart(nodes: list[Node], taken: set[str]) -> None:
     repeats = Counter(node.name for node in nodes)
     counts: Counter[str] = Counter()
     for node in nodes:
-        if not node.name and node.op == "transpose" and node.value.ndim == 2:
+        if not node.name and node.kind == "transpose" and node.value.ndim == 2:
             node.name = f"{node.inputs[0].name}ᵀ"
         elif not node.name or repeats[node.name] > 1:
             is_learnt = getattr(node.item, "requires_grad", False)
@@ -73,40 +68,17 @@ def _assigned(node: Node) -> str | None:
     origin = node.item.origin
     if any(user.item.origin == origin and user.op != node.op for user in node.users):
         return None
-    name = assigned_name(origin)
-    return None if is_ours(origin[0]) or name is None or name.startswith("_") else name
+    return assigned_name(origin)
 
 
 def _scopes() -> list[dict[int, list[str]]]:
     """For each caller, nearest first: the variables that hold each tensor or array, by its id."""
     scopes = []
-    frame: FrameType | None = sys._getframe(1)
-    while frame:
-        if not is_ours(frame.f_code):
+    for frame in running_frames():
+        if is_learners(frame.f_code):
             scope: dict[int, list[str]] = {}
-            for name, item in _variables({**frame.f_globals, **frame.f_locals}):
+            for name, item in variables({**frame.f_globals, **frame.f_locals}, depth=3):
                 if isinstance(item, Tensor | np.ndarray):
                     scope.setdefault(id(item), []).append(name)
             scopes.append(scope)
-        frame = frame.f_back
     return scopes
-
-
-def _variables(namespace: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    # A notebook keeps earlier results in _, _7 and Out, and pytest its own in @py_assert1.
-    visible = {k: v for k, v in namespace.items() if k[:1].isalpha() and k != "Out"}
-    variables = list(visible.items())
-    for _ in range(3):  # x, then x[0], then x[0][1]
-        yield from variables
-        variables = [
-            (f"{name}[{key!r}]" if isinstance(key, str | int) else name, part)
-            for name, item in variables[:MOST_VARIABLES]
-            if type(item) in (list, tuple, dict) and len(item) <= 100
-            for key, part in (item.items() if type(item) is dict else enumerate(item))
-        ]
-
-
-def printable(text: str) -> str:
-    """One line, with control characters spelled out."""
-    text = text if len(text) <= LONGEST_NAME else text[: LONGEST_NAME - 1] + "…"
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

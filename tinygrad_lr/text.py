@@ -1,13 +1,15 @@
-"""Numbers and arrays as short text."""
+"""Numbers, arrays, names and lists as short text, for every message and view."""
 
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from tinygrad_lr.engine.values import Array
 
-MOST_LISTED = 4  # a larger array is summarised by its range
+LONGEST_NAME = 80
+MAX_LISTED = 4  # a larger array is summarised by its range
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _ASCII = str.maketrans(
     {
@@ -46,8 +48,8 @@ def summary(array: Array, digits: int = 4) -> str:
     array = np.asarray(array)
     if not array.ndim:
         return number(array, digits)
-    if array.size <= MOST_LISTED:
-        return f"[{', '.join(summary(part, digits) for part in array[:MOST_LISTED])}]"
+    if array.size <= MAX_LISTED:
+        return f"[{', '.join(summary(part, digits) for part in array[:MAX_LISTED])}]"
     nans = np.count_nonzero(np.isnan(array))
     if nans == array.size:
         return "[all NaN]"
@@ -68,3 +70,35 @@ def for_terminal(text: str) -> str:
     if text.encode(encoding, "replace").decode(encoding) == text:
         return text
     return text.translate(_ASCII).encode(encoding, "backslashreplace").decode(encoding)
+
+
+def printable(text: str) -> str:
+    """One line, with control characters spelled out."""
+    text = text if len(text) <= LONGEST_NAME else text[: LONGEST_NAME - 1] + "…"
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def quoted(item: object) -> str:
+    """Text in quotes, cut to a readable length. Anything else as it prints."""
+    if not isinstance(item, str):
+        return str(item)
+    return repr(str(item) if len(item) <= 60 else item[:57] + "...")
+
+
+def listed(items: Sequence[Any], most: int = 8) -> str:
+    """The first few items, with text in quotes."""
+    shown = ", ".join(map(quoted, items[:most]))
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def all_of(items: Sequence[Any], most: int = 8) -> str:
+    """For a sentence: 'a', 'b' and 'c'."""
+    if 1 < len(items) <= most:
+        return f"{listed(items[:-1], most)} and {quoted(items[-1])}"
+    return listed(items, most)
+
+
+def any_of(names: Sequence[str]) -> str:
+    """For a sentence: w, b or c."""
+    *others, last = names if len(names) <= 4 else [*names[:3], f"{len(names) - 3:,} more"]
+    return f"{', '.join(others)} or {last}" if others else last

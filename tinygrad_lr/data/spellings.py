@@ -9,6 +9,8 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
+from tinygrad_lr.text import listed, quoted
+
 # Characters that steer a terminal or reorder text, and those that take up no space.
 _INVISIBLE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff]")
 
@@ -43,16 +45,6 @@ def usual_spellings(cells: pd.Series[str], groups: pd.Series[str]) -> pd.Series[
     counts = pd.DataFrame({"group": groups, "text": cells}).value_counts()
     commonest_last = counts.sort_index().sort_values(kind="stable").index
     return groups.map({group: one_line(text) for group, text in commonest_last}).astype(object)
-
-
-def quoted(text: str) -> str:
-    return repr(text if len(text) <= 60 else text[:57] + "...")
-
-
-def listed(items: Sequence[object], most: int = 8) -> str:
-    """The first few items, with text in quotes."""
-    shown = ", ".join(quoted(item) if isinstance(item, str) else str(item) for item in items[:most])
-    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 
 
 def rows_named(rows: Sequence[int]) -> str:
