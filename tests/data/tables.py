@@ -4,9 +4,8 @@ import io
 
 import openpyxl
 
-from tinygrad_lr.data.dataset import build_dataset
+from tinygrad_lr.data.dataset import read_dataset
 from tinygrad_lr.data.grid import FileOptions
-from tinygrad_lr.data.table import read_table
 
 
 def workbook(**sheets):
@@ -28,8 +27,8 @@ def write(folder, content, name="table.csv"):
 
 
 def dataset(folder, content, target="passed", options=None, **choices):
-    table = read_table(write(folder, content), [target], FileOptions(**options or {}))
-    return build_dataset(table, target, **choices)
+    options = FileOptions(**options or {})
+    return read_dataset(write(folder, content), target, options=options, **choices)
 
 
 def with_labels(**columns):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +13,10 @@ import pandas as pd
 from tinygrad_lr.data import columns
 from tinygrad_lr.data.columns import Column, read_column
 from tinygrad_lr.data.encoding import Encoding, Layout
-from tinygrad_lr.data.grid import MAX_CELLS
+from tinygrad_lr.data.grid import MAX_CELLS, FileOptions
 from tinygrad_lr.data.labels import read_labels
 from tinygrad_lr.data.spellings import key, rows_named
-from tinygrad_lr.data.table import Table
+from tinygrad_lr.data.table import Table, read_table
 from tinygrad_lr.engine.values import Array
 from tinygrad_lr.text import listed, quoted
 
@@ -50,6 +51,20 @@ class Dataset:
         if share and not test.any():
             raise ValueError(f"--test-size {share:g} of these {len(test)} rows leaves none to test")
         return Examples(X[~test], y[~test]), Examples(X[test], y[test])
+
+
+def read_dataset(
+    path: Path,
+    target: str,
+    features: Sequence[str] = (),
+    *,
+    categorical: Sequence[str] = (),
+    positive: str | None = None,
+    options: FileOptions | None = None,
+) -> Dataset:
+    """The table in a CSV, TSV or xlsx file as `examples.X`, `examples.y`, `classes` and `notes`."""
+    table = read_table(path, [target, *features], options or FileOptions())
+    return build_dataset(table, target, features, categorical, positive)
 
 
 def build_dataset(
