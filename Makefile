@@ -2,13 +2,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench figures
+.PHONY: demo test test-lowest lint bench figures
 
 demo: .venv/has-package
 	$(BIN)/tinygrad-lr demo
 
 test: .venv/has-test
 	$(BIN)/pytest -n auto --maxprocesses 4
+
+# A quick subset, on the lowest version of each dependency that pyproject.toml allows.
+test-lowest: .venv/has-lowest
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-lowest
+	$(BIN)/uv pip compile --quiet --python .venv-lowest --resolution lowest-direct pyproject.toml \
+		| $(BIN)/uv pip install --quiet --python .venv-lowest --constraints - --editable ".[test]"
+	.venv-lowest/bin/pytest -n auto --maxprocesses 4 tests/cli tests/data tests/engine tests/ops
 
 lint: .venv/has-lint
 	$(BIN)/ruff check .

@@ -34,7 +34,7 @@ def _tolerate_any_terminal() -> None:
 def main() -> None:
     """Bad input raises ValueError or OSError, whose message is all that the user needs."""
     try:
-        app(prog_name="tinygrad-lr")
+        app(prog_name="tinygrad-lr", windows_expand_args=False)  # w*x is no file pattern
     except (ValueError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(2)

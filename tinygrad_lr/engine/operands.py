@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy import float64
 
 from tinygrad_lr.engine.storage import Storage, constant_value
 from tinygrad_lr.engine.trees import map_leaves
@@ -92,7 +93,7 @@ def in_full_precision(value: Any, call: Call) -> Any:
 def as_gradient(gradient: Any, call: Call, index: int) -> Operand:
     """What a rule returned, in the dtype of its input and in a shape that unbroadcasts to it."""
     value = call.values[index]
-    if type(gradient) is type(value) is np.float64:  # two plain numbers: there is nothing to check
+    if type(gradient) is type(value) is float64:  # two plain numbers: there is nothing to check
         return gradient
     if not is_float(gradient):
         if not isinstance(gradient, Storage):

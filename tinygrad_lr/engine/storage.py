@@ -10,6 +10,7 @@ import itertools
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy import ndarray
 
 from tinygrad_lr.engine.recording import Scope, caller, mode
 from tinygrad_lr.engine.values import Array, Shape, as_floats, is_float, read_only
@@ -184,7 +185,7 @@ class Storage:
 
 
 def _is_writable(value: Array) -> bool:
-    return type(value) is np.ndarray and value.flags.writeable
+    return type(value) is ndarray and value.flags.writeable
 
 
 def constant_value(item: Any) -> Any:

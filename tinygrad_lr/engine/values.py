@@ -5,6 +5,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy import float32, float64, ndarray
 
 # An ndarray, a NumPy scalar, or a Symbolic value in the place of one.
 Array = Any
@@ -28,14 +29,14 @@ def as_numbers(data: Any) -> Array:
     """A copy of `data` as an array of real numbers or booleans."""
     if isinstance(data, list | tuple) and _starts_symbolic(data):
         return np.stack([as_numbers(part) for part in data])
-    if isinstance(data, np.ndarray) and type(data) is not np.ndarray and np.ma.isMaskedArray(data):
+    if isinstance(data, ndarray) and type(data) is not ndarray and np.ma.isMaskedArray(data):
         raise TypeError("a masked array would have its hidden values used. Pass array.filled(0)")
     array = np.copy(data)
     if array.dtype.kind in "biuf":
         return array
     # A table with columns of numbers and columns of booleans arrives as Python objects.
     if array.dtype == object and all(isinstance(x, Real | np.bool_) for x in array.flat):
-        return array.astype(np.float64)
+        return array.astype(float64)
     raise TypeError(f"expected real numbers, got {type(data).__name__} of dtype {array.dtype}")
 
 
@@ -48,20 +49,20 @@ def _starts_symbolic(data: Any) -> bool:
 def as_floats(data: Any) -> Array:
     """A copy of `data` in float64, or in float32 if it already is."""
     array = as_numbers(data)
-    return array if is_float(array) else array.astype(np.float64)
+    return array if is_float(array) else array.astype(float64)
 
 
 def is_float(value: Any) -> bool:
     """Whether it is a NumPy array or scalar in float64 or float32."""
     kind = value.__class__
-    return kind is np.float64 or (kind in (np.ndarray, np.float32) and value.dtype.char in "df")
+    return value.dtype.char in "df" if kind is ndarray else kind is float64 or kind is float32
 
 
 def read_only(value: Array) -> Array:
     """A view that cannot be written to. A single number becomes a NumPy scalar."""
-    if type(value) is not np.ndarray:
+    if type(value) is not ndarray:
         return value
     view = value[()]
     if value.ndim:
-        view.setflags(write=False)
+        view.setflags(False)  # write=False
     return view
