@@ -3,6 +3,8 @@ import pytest
 
 import tinygrad_lr as tg
 from tests.views.examples import chain, leaf, network, sign_perceptron, worked_example
+from tinygrad_lr.views.diagnose import findings_in
+from tinygrad_lr.views.records import Records
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # NaN is made on purpose
 
@@ -18,6 +20,15 @@ def test_sign():
     assert found.line.text == "guess = z.sign()"
     assert "w or b" in found.cause
     assert "sigmoid" in found.cure
+
+
+def test_a_finding_points_at_its_node_in_the_records():
+    records = Records(sign_perceptron())
+    (found,) = findings_in(records)
+    assert found.node in records.nodes
+    assert found.node.name == "guess"
+    assert [found] == tg.diagnose(sign_perceptron())
+    assert "Node" not in repr(found)
 
 
 def test_a_dead_relu():

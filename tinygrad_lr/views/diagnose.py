@@ -30,8 +30,12 @@ class Diagnosis(list[Finding]):
 
 def diagnose(loss: Tensor) -> Diagnosis:
     """Look for the usual reasons why training does not work. Changes no `.grad`."""
-    records = Records(loss)
-    if not loss.requires_grad:
+    return findings_in(Records(loss))
+
+
+def findings_in(records: Records) -> Diagnosis:
+    """`diagnose`, for a view that has the records already. Each finding's `node` is among them."""
+    if records.root.gradient is None:
         cause = "Nothing behind it requires a gradient, so no graph was recorded."
         return Diagnosis([finding("no gradient", records.root, (), cause, HOW_TO_RECORD)])
     with np.errstate(all="ignore"):

@@ -1,6 +1,6 @@
 """What every diagnosis reports, and the helpers that phrase it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -22,6 +22,7 @@ class Finding:
     element: Element  # the worst one; () for a scalar or the whole array
     cause: str
     cure: str
+    node: Node = field(repr=False, compare=False)  # for a view that marks it in the graph
 
     def __str__(self) -> str:
         title = f"{self.kind[0].upper()}{self.kind[1:]} at {self.where}"
@@ -33,7 +34,7 @@ class Finding:
 
 def finding(kind: str, node: Node, element: Element, cause: str, cure: str) -> Finding:
     where = f"{node.name} = {forward_formula(node)}" if node.inputs else node.name
-    return Finding(kind, node.op, where, node.line, element, cause, cure)
+    return Finding(kind, node.op, where, node.line, element, cause, cure, node)
 
 
 def position(element: Element) -> str:
