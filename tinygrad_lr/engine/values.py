@@ -62,7 +62,7 @@ def read_only(value: Array) -> Array:
     """A view that cannot be written to. A single number becomes a NumPy scalar."""
     if type(value) is not ndarray:
         return value
-    view = value[()]
+    view: Array = value[()]
     if value.ndim:
         view.setflags(False)  # write=False
     return view
