@@ -7,6 +7,7 @@ import typer
 
 from tinygrad_lr.cli.check import check
 from tinygrad_lr.cli.demo import demo
+from tinygrad_lr.cli.exercises import exercises
 from tinygrad_lr.cli.explain import explain
 from tinygrad_lr.cli.fit import fit
 from tinygrad_lr.cli.predict import predict
@@ -19,6 +20,7 @@ app = typer.Typer(
 )
 app.command()(demo)
 app.command(context_settings={"ignore_unknown_options": True})(explain)  # "-x^2" is no option
+app.command()(exercises)
 app.command()(check)
 app.command()(fit)
 app.command()(predict)
