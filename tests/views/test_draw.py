@@ -75,7 +75,7 @@ def test_names_appear_as_typed(name):
 
 
 def test_a_dead_edge_stands_out():
-    assert texts(sign_perceptron()).count("gradient dies") == 1
+    assert texts(sign_perceptron()).count("× 0, dies") == 1
     assert "dashed" not in tg.draw(worked_example()).source
 
 

@@ -8,18 +8,28 @@ import pytest
 from playwright.sync_api import expect
 
 import tinygrad_lr as tg
-from tests.views.examples import AWKWARD_NAMES, chain, leaf, network, worked_example
+from tests.views.examples import (
+    AWKWARD_NAMES,
+    chain,
+    leaf,
+    network,
+    sign_perceptron,
+    worked_example,
+)
+from tinygrad_lr.views.scene import scene_of, script
+
+PROJECTOR, PHONE = {"width": 1280, "height": 720}, {"width": 360, "height": 700}
 
 
 @pytest.fixture
-def show(browser, tmp_path):
-    """Opens a loss's page. The test then fails on any console error or outside request."""
+def visit(browser, tmp_path):
+    """Opens some HTML. The test then fails on any console error or outside request."""
     problems, pages = [], []
 
-    def open_page(loss, wrap=lambda replay: replay.html, **options):
+    def open_page(html, viewport=PROJECTOR, **options):
         path = tmp_path / "steps.html"
-        path.write_text(wrap(tg.replay(loss)), encoding="utf-8")
-        page = browser.new_page(offline=True, **options)
+        path.write_text(html, encoding="utf-8")
+        page = browser.new_page(offline=True, viewport=viewport, **options)
         page.on("console", lambda message: problems.append(message.text))
         page.on("pageerror", problems.append)
         page.on("request", lambda x: x.url == path.as_uri() or problems.append(x.url))
@@ -33,14 +43,45 @@ def show(browser, tmp_path):
     assert problems == []
 
 
+@pytest.fixture
+def show(visit):
+    return lambda loss, **options: visit(tg.replay(loss).html, **options)
+
+
 def numbers_in(text):
     return [float(x) for x in re.findall(r"-?\d[\d.]*(?:e[-+]\d+)?", text.replace("−", "-"))]
 
 
-def test_stepping_shows_the_engines_numbers_on_a_fixed_picture(show):
+def box(page, name):
+    return page.get_by_role("button", name=re.compile(f"^{re.escape(name)}( =|$)"))
+
+
+def all_text(page):
+    """Everything in the component that is rendered, in the graph and beside it."""
+    return page.inner_text("#replay")
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def test_the_forward_pass_comes_first_one_op_at_a_time(show):
+    page = show(worked_example())
+    for name, value in [("t₁", 24), ("z", -1), ("p", 1 / (1 + np.e)), ("loss", np.log(1 + np.e))]:
+        shown = box(page, name).locator("text").nth(-2)
+        assert shown.text_content() == "?"
+        page.click("#next")
+        assert numbers_in(shown.text_content()) == pytest.approx([value], rel=5e-4)
+        assert numbers_in(page.inner_text("#numbers"))[-1] == pytest.approx(value, rel=5e-4)
+        assert "grad" not in page.locator("#graph").text_content()
+
+
+def test_stepping_back_shows_the_engines_numbers_on_a_fixed_picture(show):
     loss = worked_example()
     loss.backward()
     page = show(loss)
+    page.click("#skip")
     corner = page.locator("#n0 polygon").first.bounding_box()
     edges = set()
     for step in tg.explain(loss).steps:
@@ -56,62 +97,157 @@ def test_stepping_shows_the_engines_numbers_on_a_fixed_picture(show):
     assert len(edges) == 5
 
 
-def test_keys_slider_and_play(show):
+def test_keys_slider_play_and_speed(show):
     page = show(worked_example())
-    for key, position in [("ArrowRight", 1), ("End", 5), ("ArrowRight", 5), ("ArrowLeft", 4)]:
-        page.keyboard.press(key)
-        expect(page.locator("#position")).to_have_text(f"Step {position} of 5")
-    page.fill("#slider", "0")
+    position = page.locator("#position")
+    for key, label in [
+        ("ArrowRight", "Forward 1 of 4"),
+        ("PageDown", "Forward 2 of 4"),
+        ("End", "Backward 5 of 5"),
+        ("ArrowRight", "Backward 5 of 5"),
+        ("PageUp", "Backward 4 of 5"),
+        ("Home", "Forward pass"),
+    ]:
+        press(page, key)
+        expect(position).to_have_text(label)
+    page.fill("#slider", "5")
     assert page.locator("text=grad ?").count() == 5
-    page.clock.install()
+    page.clock.install(time=0)
+    page.clock.pause_at(1000)
     page.click("#play")
-    page.clock.run_for(20_000)
-    expect(page.locator("#position")).to_have_text("Step 5 of 5")
+    page.clock.run_for(1900)
+    expect(position).to_have_text("Backward 2 of 5")
+    page.select_option("#speed", "4")
+    page.clock.run_for(1900)
+    expect(position).to_have_text("Backward 5 of 5")
     expect(page.locator("#play")).to_have_text("Play")
 
 
-def test_the_quiz_hides_the_gradient_and_marks_answers(show):
-    page = show(worked_example())
-    page.click("#next")
-    page.click("#next")
+@pytest.mark.parametrize(("viewport", "smallest"), [(PROJECTOR, 15.9), (PHONE, 8)])
+@pytest.mark.parametrize("make", [sign_perceptron, network()[1]])
+def test_each_step_is_readable_with_both_ends_in_view(show, make, viewport, smallest):
+    page = show(make(), viewport=viewport)
+    measure = """frame => {
+        const view = frame.getBoundingClientRect();
+        const ends = [...frame.querySelectorAll(".active, .near")];
+        const isInside = ({ left, right, top, bottom }) =>
+            left >= view.left && right <= view.right && top >= view.top && bottom <= view.bottom;
+        return [12 * ends[0].getScreenCTM().a, ends.filter((x) => isInside(x.getBoundingClientRect())).length,
+                document.documentElement.scrollWidth];
+    }"""  # noqa: E501
+    page.click("#skip")
+    while page.get_attribute("#next", "aria-disabled") == "false":
+        press(page, "PageDown")
+        pixels, in_view, width = page.locator("#graph").evaluate(measure)
+        assert pixels >= smallest
+        assert (in_view, width) == (3, viewport["width"])  # the edge and its two boxes
+
+
+def answer(page, text):
+    page.keyboard.type(f"{text}\n")
+    return page.inner_text("#verdict")
+
+
+def test_the_quiz_asks_for_local_derivatives_contributions_and_sums(show):
+    x = leaf(0.7, "x")
+    y = x**3
+    page = show(y * x)  # x⁴
     page.check("#quiz")
-    assert "0.7311" not in page.inner_text("body")
-    for answer, verdict in [("", "Type a number"), ("0.73", "sign"), ("-0.5", "Not quite")]:
-        page.fill("#answer", answer)
-        page.click("#check")
-        expect(page.locator("#verdict")).to_contain_text(verdict)
-    page.fill("#answer", "−0,73")
-    page.keyboard.press("Enter")
-    expect(page.locator("#verdict")).to_contain_text("Right: −0.7311. 0 of 1")
-    page.keyboard.press("Enter")  # on Next, which now has the focus
-    page.keyboard.type("-73/100\n")
-    expect(page.locator("#verdict")).to_contain_text("1 of 2")
+    assert "Type a number" in answer(page, "")
+    assert "sign" in answer(page, "-0.7")
+    assert "Not quite" in answer(page, "0.75")
+    script = [
+        [("local derivative ∂loss/∂y", "0,7"), ("contribution", "7/10")],
+        [("local derivative ∂loss/∂x", "0.343"), ("contribution", "0.343")],
+        [("local derivative ∂y/∂x", "1.47"), ("contribution", "1.03"), ("whole of", "1.372")],
+    ]
+    for questions in script:
+        for prompt, reply in questions:
+            assert prompt in page.inner_text("#prompt")
+            expect(page.locator("#answer")).to_be_focused()
+            assert "Right" in answer(page, reply)
+        if questions is not script[-1]:
+            press(page, "Enter")
+    assert "6 of 7" in page.inner_text("#prompt")
+    page.click("#retake")
+    for questions in script:
+        for _ in questions:
+            page.click("#reveal")
+            assert page.locator("#answer:focus, #retake:focus").count() == 1
+        press(page, "PageDown")
+    assert "0 of 7" in page.inner_text("#prompt")
 
 
-def test_heatmaps_give_values_on_hover(show):
-    x = leaf(np.arange(30.0).reshape(5, 6))
-    page = show((x**2).sum())
-    page.keyboard.press("End")
-    page.locator(".heatmap").last.locator("span").nth(8).hover()
-    expect(page.locator("#readout")).to_have_text("contribution[1, 2] = 16")
+def test_a_minus_sign_may_be_typed_in_any_way(show):
+    page = show(leaf(2) * -0.7)
+    for typed in ["-0.7", "–0.7", "−0,7", "- 0.7", " -.7 ", "-7e-1"]:
+        page.check("#quiz")
+        assert "Right" in answer(page, typed), typed
+        page.uncheck("#quiz")
+
+
+def test_the_quiz_shows_no_answer_early(show):
+    page = show(worked_example())
+    press(page, "End")
+    page.check("#quiz")
+    attempts = [
+        lambda: None,
+        lambda: page.click("#next", force=True),
+        lambda: page.click("#play"),
+        lambda: press(page, "PageDown"),
+        lambda: page.fill("#slider", "10"),
+        lambda: page.press("#back", "End"),
+        lambda: box(page, "p").click(),
+        lambda: page.reload(),
+        lambda: page.uncheck("#quiz"),
+    ]
+    for attempt in attempts:
+        attempt()
+        assert "0.2689" in all_text(page)
+        assert not re.search(r"3\.718|0\.7311|0\.1966", all_text(page))
+
+
+def test_a_dead_edge_looks_alive_until_it_is_answered(show):
+    page = show(tg.sign(leaf(2)))
+    page.check("#quiz")
+    assert page.locator(".dead, .faulty").count() == 0
+    assert not re.search("dies|flat|zero", all_text(page), re.IGNORECASE)
+    assert "Right" in answer(page, "0")
+    assert page.locator(".edge.dead").count() == 1
+
+
+def test_a_box_shows_every_element_of_its_value_and_gradient_by_keyboard(show):
+    x = leaf(np.arange(1200.0).reshape(40, 30), "x")
+    page = show((x**2).sum() + x.sum())
+    box(page, "x").focus()
+    press(page, "Enter")
+    assert page.inner_text("#box-title") == "x"
+    value, gradient = page.locator("#box figure").all()
+    press(page, "Tab", "Tab", "End", "ArrowUp")
+    expect(value.locator("output")).to_have_text("[38, 29] = 1169")
+    gradient.get_by_label("row").fill("33")
+    gradient.locator(".heatmap span").last.hover()
+    expect(gradient.locator("output")).to_have_text(f"[39, 15] = {2 * 1185 + 1}")
+    press(page, "Escape")
+    expect(box(page, "x")).to_be_focused()
+    expect(page.locator("#position")).to_have_text("Forward pass")
 
 
 def test_names_full_of_markup_stay_text(show):
-    names = [*AWKWARD_NAMES, "<img src=x onerror=alert(1)>", "<!--<script>"]
+    names = [*AWKWARD_NAMES, "<img src=x onerror=alert(1)>", "<!--<script>", "</template>"]
     page = show(sum(leaf(1, name) for name in names))
     seen = ""
-    for _ in range(2 * len(names)):
-        page.keyboard.press("ArrowRight")
-        seen += page.inner_text("#title")
+    for _ in names:
+        press(page, "ArrowRight")
+        seen += page.inner_text("#symbols")
     drawn = page.locator("#graph text").all_text_contents()
     assert all(name in seen and name in drawn for name in names)
     assert page.locator("img").count() == 0
 
 
 def test_a_large_graph_pans_zooms_and_follows_the_step(show):
-    page = show(chain(10_000))
-    assert "folded" in page.inner_text("#notes")
-    page.keyboard.press("End")
+    page = show(chain(1000))
+    press(page, "End")
     node = page.locator(".node.active")
     expect(node).to_be_in_viewport()
     before = node.bounding_box()
@@ -120,28 +256,88 @@ def test_a_large_graph_pans_zooms_and_follows_the_step(show):
     page.mouse.move(160, 300)
     page.mouse.up()
     assert node.bounding_box()["x"] == pytest.approx(before["x"] + 60, abs=1)
-    page.keyboard.press("+")
+    press(page, "+")
     assert node.bounding_box()["width"] > 1.2 * before["width"]
+    page.click("#zoom-follow")
+    assert node.bounding_box() == pytest.approx(before)
 
 
-def test_a_phone_in_the_dark(show):
-    page = show(network()[1](), viewport={"width": 360, "height": 700}, color_scheme="dark")
-    for _ in range(17):
-        page.click("#next")
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    background = "getComputedStyle(document.body).backgroundColor"
-    assert max(numbers_in(page.evaluate(background))) < 50
+def test_a_phone_pinches_and_keeps_the_answer_box_on_screen(show):
+    page = show(network()[1](), viewport=PHONE, has_touch=True, is_mobile=True)
+    node, touch = page.locator("#n0"), page.context.new_cdp_session(page)
+    before = node.bounding_box()["width"]
+    for kind, gap in [("touchStart", 30), ("touchMove", 45), ("touchMove", 60)]:
+        fingers = [{"x": 180 + side * gap, "y": 200, "id": side + 1} for side in (-1, 1)]
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    assert node.bounding_box()["width"] == pytest.approx(2 * before, rel=0.05)
+    page.check("#quiz")
+    page.set_viewport_size({"width": 360, "height": 340})  # the keyboard is up
+    for _ in range(6):
+        expect(page.locator("#answer")).to_be_in_viewport(ratio=1)
+        page.click("#reveal" if page.is_visible("#reveal") else "#check")
+
+
+def test_light_and_dark(show):
+    page = show(worked_example(), color_scheme="dark")
+    ink = lambda: numbers_in(  # noqa: E731
+        page.locator("#n0 text").first.evaluate("x => getComputedStyle(x).fill")
+    )
+    assert min(ink()) > 200
     page.uncheck("#dark")
-    assert min(numbers_in(page.evaluate(background))) > 200
+    assert max(ink()) < 50
 
 
-def test_inside_a_notebooks_frame(show):
-    wrap = lambda replay: f'<meta charset="utf-8">{replay._repr_html_()}'  # noqa: E731
-    frame = show(worked_example(), wrap).frame_locator("iframe")
+def test_the_browsers_back_button_restores_the_step_and_its_controls(show):
+    page = show(worked_example())
+    page.select_option("#speed", "2")
+    page.check("#dark")
+    page.check("#quiz")
+    page.click("#reveal")
+    before = all_text(page)
+    page.goto("about:blank")
+    page.go_back()
+    assert all_text(page).split() == before.replace("It is −3.718.", "").split()
+    assert (page.input_value("#slider"), page.input_value("#speed")) == ("6", "2")
+    assert page.is_checked("#quiz")
+    assert page.is_checked("#dark")
+
+
+def test_inside_a_notebooks_frame_the_wheel_scrolls_the_notebook(visit):
+    cell = tg.replay(worked_example())._repr_html_()
+    page = visit(f'<meta charset="utf-8">{cell}<div style="height:2000px"></div>')
+    frame = page.frame_locator("iframe")
     frame.locator("#quiz").check()
-    frame.locator("#next").click()
     frame.locator("#answer").press_sequentially("-3.72\n")
     expect(frame.locator("#verdict")).to_contain_text("Right")
+    assert "trust" not in page.inner_text("body")
+    frame.locator("#graph").hover()
+    page.mouse.wheel(0, 100)
+    page.wait_for_function("scrollY > 0")
+
+
+def test_the_component_takes_new_numbers_in_place_and_keeps_to_itself(visit):
+    def scene(w):
+        return scene_of(tg.relu(leaf(w, "w")) * 3, live=True)
+
+    page = visit(
+        '<meta charset="utf-8"><style>h2 { display: none }</style><button>outside</button>'
+        f'<div id="host" style="height:500px"></div><script>{script()}</script>'
+    )
+    page.evaluate("void (replay = mountReplay(host, { start: 'last' }))")
+    first = scene(2)
+    first.data["steps"].append({"title": "Update w"})
+    page.evaluate("([data, svg]) => replay.show(data, svg)", [first.data, first.svg()])
+    expect(page.locator("#title")).to_have_text("Update w")
+    expect(page.locator("#title")).to_be_visible()
+    place = box(page, "w").locator("polygon").first.bounding_box()
+    page.evaluate("data => replay.show(data)", scene(-1.234e-100).data)
+    assert box(page, "w").locator("text").all_text_contents()[-2:] == ["−1.234e-100", "grad 0"]
+    assert box(page, "w").locator("polygon").first.bounding_box() == place
+    assert page.locator(".edge.dead").count() == 1
+    assert page.get_by_text("outside").bounding_box()["height"] < 30
+    press(page, "Home")  # the focus is not in the component
+    expect(page.locator("#position")).to_have_text("Backward 2 of 2")
 
 
 def test_the_file_holds_no_absolute_path(tmp_path):

@@ -1,14 +1,13 @@
 """Choosing what a picture shows of a graph, and how it is grouped."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from tinygrad_lr.nn import ModuleCall, tensors_in
 from tinygrad_lr.views.records import Node
 
 
-@dataclass
-class Selection:
+class Selection(NamedTuple):
     shown: list[Node]
     folded: list[Node]  # a run of consecutive ops, drawn as one box
 

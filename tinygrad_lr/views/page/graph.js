@@ -1,92 +1,148 @@
-// The picture: pan and zoom, by pointer and by keyboard.
+// The picture: it follows the step, and pans and zooms by pointer, pinch and keyboard.
 
-const byId = (id) => document.getElementById(id);
-const frame = byId("graph");
-const svg = frame.querySelector("svg");
-const { width: fullWidth, height: fullHeight } = svg.viewBox.baseVal;
-const LEGIBLE = 0.6; // pixels per point; a graph that would be smaller starts zoomed in
-const LARGEST_FIT = 1.7;
-const view = { x: fullWidth / 2, y: fullHeight / 2, scale: 1, isChosen: false };
+const FONT_SIZE = 12; // of the graph's text, in its own units
+const SMALLEST_TEXT = 8; // in pixels. Rather than go below it, show one end of a long edge.
+const LARGEST_TEXT = 22;
+const MARGIN = 12;
 
-document.querySelector("main").classList.toggle("tall", fullHeight > 0.5 * fullWidth);
-svg.querySelectorAll("title").forEach((title) => title.remove()); // Graphviz's internal names
+class Graph {
+  centre = { x: 0, y: 0 };
+  scale = 1; // pixels per unit
+  isFollowing = true; // until the reader chooses a size
+  targets = [];
 
-function paint() {
-  const width = frame.clientWidth / view.scale;
-  const height = frame.clientHeight / view.scale;
-  svg.setAttribute("viewBox", [view.x - width / 2, view.y - height / 2, width, height].join(" "));
+  constructor(frame, { textSize, wheelZooms }) {
+    Object.assign(this, { frame, textSize });
+    new ResizeObserver(() => this.svg && this.follow()).observe(frame);
+    frame.onwheel = (event) => {
+      if (!wheelZooms && !event.ctrlKey && !event.metaKey) return; // the page around scrolls
+      event.preventDefault();
+      this.zoom(event.deltaY < 0 ? 1.1 : 1 / 1.1, event);
+    };
+    if (!wheelZooms) frame.style.touchAction = "pan-y";
+    this.listenToPointers();
+  }
+
+  load(source) {
+    this.frame.innerHTML = source;
+    this.svg = this.frame.firstElementChild;
+    this.svg.querySelectorAll("title").forEach((title) => title.remove()); // Graphviz's own names
+    const { width, height } = this.svg.viewBox.baseVal;
+    this.whole = { left: 0, top: 0, right: width, bottom: height };
+    this.isTall = height > 0.5 * width;
+    this.isFollowing = true;
+    this.targets = [];
+    this.paint();
+  }
+
+  part(id) {
+    return this.svg.getElementById(id);
+  }
+
+  // Write into the slots of a box or an edge, which are its last pieces of text.
+  write(id, texts, rooms) {
+    const slots = [...this.part(id).querySelectorAll("text")].slice(-texts.length);
+    slots.forEach((slot, i) => {
+      if (slot.textContent === texts[i]) return;
+      slot.textContent = texts[i];
+      slot.style.fontSize = "";
+      const excess = slot.getComputedTextLength() / rooms[i];
+      if (excess > 1) slot.style.fontSize = `${FONT_SIZE / excess}px`;
+    });
+  }
+
+  paint() {
+    const [width, height] = [this.frame.clientWidth / this.scale, this.frame.clientHeight / this.scale];
+    this.svg.setAttribute("viewBox", [this.centre.x - width / 2, this.centre.y - height / 2, width, height].join(" "));
+  }
+
+  // The rectangle around some boxes and edges. Graphviz shifts them all by one transform.
+  boundsOf(ids) {
+    const { e, f } = this.svg.querySelector(".graph").transform.baseVal.consolidate().matrix;
+    const boxes = ids.map((id) => this.part(id).getBBox());
+    return {
+      left: e + Math.min(...boxes.map((box) => box.x)) - MARGIN,
+      top: f + Math.min(...boxes.map((box) => box.y)) - MARGIN,
+      right: e + Math.max(...boxes.map((box) => box.x + box.width)) + MARGIN,
+      bottom: f + Math.max(...boxes.map((box) => box.y + box.height)) + MARGIN,
+    };
+  }
+
+  scaleToFit({ left, top, right, bottom }) {
+    return Math.min(this.frame.clientWidth / (right - left), this.frame.clientHeight / (bottom - top));
+  }
+
+  // Bring `ids` into view, or the first of them if they lie too far apart.
+  follow(ids = this.targets) {
+    this.targets = ids;
+    if (!this.frame.clientWidth || !this.frame.clientHeight) return; // as in a hidden notebook cell
+    let bounds = ids.length ? this.boundsOf(ids) : this.whole;
+    const smallest = this.isFollowing ? SMALLEST_TEXT / FONT_SIZE : this.scale;
+    if (ids.length && this.scaleToFit(bounds) < smallest) bounds = this.boundsOf(ids.slice(0, 1));
+    if (this.isFollowing) {
+      const readable = Math.min(this.textSize / FONT_SIZE, this.scaleToFit(bounds));
+      this.scale = Math.min(Math.max(readable, this.scaleToFit(this.whole)), LARGEST_TEXT / FONT_SIZE);
+    }
+    const { x, y } = this.centre;
+    this.centre = {
+      x: centreOn(x, this.frame.clientWidth / this.scale, bounds.left, bounds.right, this.whole.right),
+      y: centreOn(y, this.frame.clientHeight / this.scale, bounds.top, bounds.bottom, this.whole.bottom),
+    };
+    this.paint();
+  }
+
+  resume() {
+    this.isFollowing = true;
+    this.follow();
+  }
+
+  fit() {
+    this.isFollowing = false;
+    this.scale = Math.min(this.scaleToFit(this.whole), LARGEST_TEXT / FONT_SIZE);
+    this.centre = { x: this.whole.right / 2, y: this.whole.bottom / 2 };
+    this.paint();
+  }
+
+  pan(right, down) {
+    this.centre.x += right / this.scale;
+    this.centre.y += down / this.scale;
+    this.paint();
+  }
+
+  // The point `around`, in the window's pixels, stays where it is.
+  zoom(factor, around) {
+    const box = this.frame.getBoundingClientRect();
+    const right = around ? around.x - box.left - box.width / 2 : 0;
+    const down = around ? around.y - box.top - box.height / 2 : 0;
+    this.pan(right, down);
+    this.scale = Math.min(8, Math.max(0.02, this.scale * factor));
+    this.isFollowing = false;
+    this.pan(-right, -down);
+  }
+
+  // One pointer drags, and two pinch.
+  listenToPointers() {
+    const pointers = new Map();
+    const distance = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
+    this.frame.onpointerdown = (event) => pointers.set(event.pointerId, event);
+    this.frame.onpointerup = this.frame.onpointerleave = (event) => pointers.delete(event.pointerId);
+    this.frame.onpointermove = (event) => {
+      const last = pointers.get(event.pointerId);
+      const isDragging = this.frame.hasPointerCapture(event.pointerId);
+      if (!last || (!isDragging && distance(last, event) < 4)) return; // it may yet be a click
+      this.frame.setPointerCapture(event.pointerId);
+      pointers.set(event.pointerId, event);
+      const other = [...pointers.values()].find((pointer) => pointer !== event);
+      if (other) this.zoom(distance(event, other) / distance(last, other) || 1, other);
+      else this.pan(last.x - event.x, last.y - event.y);
+    };
+  }
 }
 
-function fit() {
-  const scale = Math.min(frame.clientWidth / fullWidth, frame.clientHeight / fullHeight);
-  // A hidden notebook cell has no size yet.
-  Object.assign(view, { x: fullWidth / 2, y: fullHeight / 2, scale: Math.min(scale, LARGEST_FIT) || 1 });
-  paint();
+// Along one axis: where a window of this size should be centred to show `low` to `high`. It stays
+// if it shows them already, and never leaves the graph, which runs from 0 to `end`.
+function centreOn(centre, size, low, high, end) {
+  if (size >= end) return end / 2;
+  const isShown = centre - size / 2 <= low && high <= centre + size / 2;
+  return Math.max(size / 2, Math.min(end - size / 2, isShown ? centre : (low + high) / 2));
 }
-
-function pan(right, down) {
-  view.x += right / view.scale;
-  view.y += down / view.scale;
-  paint();
-}
-
-// The point that lies (right, down) pixels from the centre stays where it is.
-function zoom(factor, right = 0, down = 0) {
-  pan(right, down);
-  view.scale = Math.min(8, Math.max(0.02, view.scale * factor));
-  view.isChosen = true;
-  pan(-right, -down);
-}
-
-function fromCentre(x, y) {
-  const box = frame.getBoundingClientRect();
-  return [x - box.left - box.width / 2, y - box.top - box.height / 2];
-}
-
-function bringIntoView(element) {
-  const box = element.getBoundingClientRect();
-  const [right, down] = fromCentre(box.left + box.width / 2, box.top + box.height / 2);
-  const isBeside = 2 * Math.abs(right) + box.width > frame.clientWidth + 1;
-  const isBelow = 2 * Math.abs(down) + box.height > frame.clientHeight + 1;
-  pan(isBeside ? right : 0, isBelow ? down : 0);
-}
-
-new ResizeObserver(() => {
-  if (view.isChosen) return paint();
-  fit();
-  if (view.scale < LEGIBLE) view.scale = 0.85;
-  paint();
-  bringIntoView(svg.querySelector(".node.active"));
-}).observe(frame);
-
-byId("zoom-in").onclick = () => zoom(1.3);
-byId("zoom-out").onclick = () => zoom(1 / 1.3);
-byId("zoom-fit").onclick = fit;
-
-frame.onwheel = (event) => {
-  event.preventDefault();
-  zoom(event.deltaY < 0 ? 1.1 : 1 / 1.1, ...fromCentre(event.clientX, event.clientY));
-};
-
-let dragged = null;
-frame.onpointerdown = (event) => {
-  frame.setPointerCapture(event.pointerId);
-  dragged = event;
-};
-frame.onpointermove = (event) => {
-  if (dragged?.pointerId !== event.pointerId) return;
-  pan(dragged.clientX - event.clientX, dragged.clientY - event.clientY);
-  dragged = event;
-};
-frame.onlostpointercapture = () => (dragged = null);
-
-const graphKeys = {
-  "+": () => zoom(1.3),
-  "=": () => zoom(1.3),
-  "-": () => zoom(1 / 1.3),
-  0: fit,
-  "Shift+ArrowLeft": () => pan(-80, 0),
-  "Shift+ArrowRight": () => pan(80, 0),
-  "Shift+ArrowUp": () => pan(0, -80),
-  "Shift+ArrowDown": () => pan(0, 80),
-};
