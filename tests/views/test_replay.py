@@ -225,7 +225,7 @@ def test_a_box_shows_every_element_of_its_value_and_gradient_by_keyboard(show):
     value, gradient = page.locator("#box figure").all()
     press(page, "Tab", "Tab", "End", "ArrowUp")
     expect(value.locator("output")).to_have_text("[38, 29] = 1169")
-    gradient.get_by_label("row").fill("33")
+    gradient.get_by_label("row", exact=True).fill("33")
     gradient.locator(".heatmap span").last.hover()
     expect(gradient.locator("output")).to_have_text(f"[39, 15] = {2 * 1185 + 1}")
     press(page, "Escape")

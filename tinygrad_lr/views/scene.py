@@ -34,6 +34,7 @@ from tinygrad_lr.engine.tensor import Tensor
 from tinygrad_lr.engine.validation import require_graph
 from tinygrad_lr.engine.values import Array
 from tinygrad_lr.text import MAX_LISTED, any_of, number, summary
+from tinygrad_lr.views.diagnose import findings_in
 from tinygrad_lr.views.equations import describe, equation, gradient_name, start
 from tinygrad_lr.views.folding import box_of
 from tinygrad_lr.views.notation import forward_formula
@@ -83,7 +84,7 @@ def scene_of(loss: Tensor, *, limit: int = 300, live: bool = False) -> Scene:
         "steps": forward + backward,
         "backward": len(forward),
         "arrays": arrays.as_json(),
-        "finding": None,
+        "finding": _first_fault(picture, forward, backward),
     }
     return Scene(data, key, dot)
 
@@ -197,7 +198,7 @@ def _forward_steps(picture: Picture, arrays: _Arrays) -> Iterator[Json]:
     for is_shown, run in groupby(ops, picture.node_ids.__contains__):
         if not is_shown:
             note = f"The graph is folded here. Operations left out: {len(list(run)):,}."
-            yield {"title": "Through the fold", "notes": [note], "boxes": [FOLD]}
+            yield {"title": "Through the fold", "notes": [note], "computes": FOLD, "boxes": [FOLD]}
             continue
         for node in run:
             operands = [x for x in node.inputs[:MAX_LISTED] if not x.is_literal]
@@ -227,7 +228,7 @@ def _backward_steps(picture: Picture, arrays: _Arrays, with_quiz: bool) -> Itera
         "boxes": [picture.id_of(root)],
         "totals": {picture.id_of(root): summary(root.gradient)},
     }
-    for is_drawn, run in groupby(records.steps, lambda step: bool(_edge_of(picture, step))):
+    for is_drawn, run in groupby(records.steps, lambda step: _as_drawn(step) in picture.edge_ids):
         if not is_drawn:
             yield _across_the_fold(picture, list(run))
             continue
@@ -236,11 +237,9 @@ def _backward_steps(picture: Picture, arrays: _Arrays, with_quiz: bool) -> Itera
             yield {**_along_an_edge(picture, step, arrays), "questions": quiz}
 
 
-def _edge_of(picture: Picture, step: Step) -> str | None:
+def _as_drawn(step: Step) -> Step:
     """The step from Wᵀ to W shares the edge by which the gradient reached Wᵀ."""
-    if box_of(step.output) is not step.output:
-        step = step.output.arriving[0] if step.output.arriving else step
-    return picture.edge_ids.get(step)
+    return step if box_of(step.output) is step.output else step.output.arriving[0]
 
 
 def _along_an_edge(picture: Picture, step: Step, arrays: _Arrays) -> Json:
@@ -252,8 +251,8 @@ def _along_an_edge(picture: Picture, step: Step, arrays: _Arrays) -> Json:
     box = picture.id_of(step.input)
     return {
         **equation(picture.records, step)._asdict(),
-        "edge": _edge_of(picture, step),
-        "boxes": [box, picture.id_of(step.output)],
+        "edge": picture.edge_ids[_as_drawn(step)],
+        "boxes": [box, picture.id_of(_as_drawn(step).output)],
         "totals": {box: summary(step.total)} if step.input in picture.node_ids else {},
         "figures": arrays.figures(worked),
     }
@@ -272,6 +271,32 @@ def _across_the_fold(picture: Picture, steps: list[Step]) -> Json:
     return {
         "title": "Back across the fold" if totals else "Back into the fold",
         "notes": notes,
+        "edge": FOLD,
         "boxes": [FOLD, *(picture.node_ids[x] for x in totals)],
         "totals": {picture.node_ids[x]: summary(total) for x, total in totals.items()},
     }
+
+
+def _first_fault(picture: Picture, forward: list[Json], backward: list[Json]) -> Json | None:
+    """`diagnose`'s finding on the first NaN, infinity or dead edge, and the step that shows it."""
+    faulty = [x for x in picture.records.steps if x.dies or not np.isfinite(x.total).all()]
+    if not faulty and all(np.isfinite(x.value).all() for x in picture.records.nodes):
+        return None
+    for found in findings_in(picture.records):
+        box = picture.id_of(found.node)
+        edge = next((x for x in faulty if x.output is found.node), None)
+        if found.kind.endswith("forward pass"):
+            at = (i for i, step in enumerate(forward) if step.get("computes") == box)
+        elif edge and (edge.dies or found.kind.endswith("backward pass")):
+            drawn = picture.edge_ids.get(edge, FOLD)
+            at = (i for i, step in enumerate(backward, len(forward)) if step.get("edge") == drawn)
+        else:
+            continue
+        return {
+            "title": f"{found.kind[0].upper()}{found.kind[1:]} at {found.node.name}",
+            "cause": found.cause,
+            "cure": found.cure,
+            "box": box,
+            "position": next(at, 0),  # an input is there from the start
+        }
+    return None
