@@ -10,6 +10,8 @@ import linecache
 import os
 import re
 import sys
+import tokenize
+import warnings
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from types import CodeType, FrameType
@@ -19,13 +21,17 @@ import numpy as np
 
 from tinygrad_lr.engine.recording import Origin
 from tinygrad_lr.engine.trees import branches
+from tinygrad_lr.text import printable
 
-_STRING_OR_COMMENT = re.compile(r"""'[^']*'|"[^"]*"|#.*""")
+_STRING = re.compile(r""""[^"]*"|'[^']*'""")
+_CELL = re.compile(r"^<|ipykernel|ipython-input-")  # a prompt, Jupyter, Colab
 _FOLDERS = re.compile(r"""(?<![\w.)])(?:[A-Za-z]:|~)?[\\/]+(?:[^\s\\/'"][^\\/'"]*[\\/]+)+""")
 _PACKAGE = os.path.dirname(__file__) + os.sep
 _NUMPY = os.path.dirname(np.__file__) + os.sep
 _MODELS = os.path.join(_PACKAGE, "models")
 MAX_VARIABLES = 1000  # that are searched for tensors in lists and dicts
+LONGEST_LINE = 200
+_LOADS = ("LOAD_FAST", "LOAD_NAME", "LOAD_GLOBAL", "LOAD_DEREF")
 _STORES = ("STORE_FAST", "STORE_NAME", "STORE_GLOBAL", "STORE_DEREF")
 
 
@@ -68,32 +74,96 @@ def variables(namespace: Mapping[str, Any], depth: int = 1) -> Iterator[tuple[st
 
 
 def source_line(origin: Origin) -> SourceLine | None:
-    """The line that made a tensor. People share what the views show, so folders are left out."""
-    code, offset = origin
+    """The line that made a tensor. People share the views, so comments and folders are left out."""
+    code = origin[0]
     if not is_learners(code):
         return None
-    instructions, offsets = _instructions(code)
-    positions = instructions[bisect.bisect_right(offsets, offset) - 1].positions
-    number = (positions and positions.lineno) or code.co_firstlineno
-    text = linecache.getline(code.co_filename, number).strip()[:200]
-    text = _STRING_OR_COMMENT.sub(lambda match: _FOLDERS.sub("…/", match[0]), text)
-    is_cell = "ipykernel" in code.co_filename or code.co_filename.startswith("<")
-    return SourceLine("" if is_cell else os.path.basename(code.co_filename), number, text)
+    number = _line_of(_instructions_from(origin)[0]) or code.co_firstlineno
+    text = "".join(_source(code, code.co_filename)[number - 1 : number])
+    text = _STRING.sub(lambda match: _FOLDERS.sub("…/", match[0]), text.strip())
+    file = "" if _CELL.search(code.co_filename) else os.path.basename(code.co_filename)
+    return SourceLine(file, number, printable(text.expandtabs(1), LONGEST_LINE))
+
+
+@lru_cache(maxsize=256)
+def _source(code: CodeType, file: str) -> list[str]:
+    """The lines that `code` was compiled from, without comments. Empty if they are gone."""
+    linecache.checkcache(file)
+    lines = linecache.getlines(file)
+    if not lines and file != "<string>":  # every exec() goes by that one name
+        lines = getattr(linecache, "_getlines_from_code", lambda code: [])(code)  # 3.14's prompt
+    try:
+        if os.path.isfile(file) and not _CELL.search(file) and _was_edited(code, "".join(lines)):
+            return []
+        return _without_comments(tuple(lines))
+    except (SyntaxError, tokenize.TokenError):
+        return []
+
+
+def _was_edited(code: CodeType, source: str) -> bool:
+    """Whether the file no longer compiles to the code that ran."""
+    if "@pytest_ar" in code.co_names:  # pytest has rewritten its asserts, so there is no telling
+        return False
+    with warnings.catch_warnings(action="ignore"):
+        found = [compile(source, code.co_filename, "exec", dont_inherit=True)]
+    for outer in found:
+        found += [inner for inner in outer.co_consts if isinstance(inner, CodeType)]
+    return _fingerprint(code) not in map(_fingerprint, found)
+
+
+def _fingerprint(code: CodeType) -> tuple[Any, ...]:
+    constants = [x for x in code.co_consts if not isinstance(x, CodeType)]
+    return code.co_firstlineno, code.co_linetable, code.co_code, code.co_names, constants
+
+
+@lru_cache(maxsize=16)
+def _without_comments(lines: tuple[str, ...]) -> list[str]:
+    tokens = tokenize.generate_tokens(iter(lines).__next__)
+    comments = dict(token.start for token in tokens if token.type == tokenize.COMMENT)
+    return [line[: comments.get(number)] for number, line in enumerate(lines, 1)]
 
 
 def assigned_name(origin: Origin) -> str | None:
-    """`z` for the last op of `z = w * x + b`, even if that function has returned since."""
+    """`z` for the last op of `z = w * x` or `self.z = w * x`, even after its function returned."""
     if not is_learners(origin[0]) and not origin[0].co_filename.startswith(_MODELS):
         return None  # the models' formulas are written to be read, so their names count too
-    instructions, offsets = _instructions(origin[0])
-    after = bisect.bisect_right(offsets, origin[1])
-    if instructions[after - 1].opname == "PRECALL":  # Python 3.11 calls in two instructions
-        after += 1
-    if after == len(instructions) or not instructions[after].opname.startswith(_STORES):
-        return None
-    stored = instructions[after].argval
-    name = str(stored[0] if isinstance(stored, tuple) else stored)
+    match _instructions_from(origin)[1:]:
+        case [store, *_] if store.opname.startswith(_STORES):
+            name = _variables_of(store)[0]
+        case [owner, store, *_] if owner.opname.startswith(_LOADS) and store.opname == "STORE_ATTR":
+            name = store.argval
+        case _:
+            return None
     return None if name.startswith("_") else name
+
+
+@lru_cache(maxsize=256)
+def is_update(origin: Origin) -> bool:
+    """Whether the line reads the variable that it assigns, as `h = tanh(h)` does."""
+    name, line = assigned_name(origin), _line_of(_instructions_from(origin)[0])
+    return any(
+        name in _variables_of(x)
+        for x in _instructions(origin[0])[0]
+        if x.opname.startswith("LOAD") and _line_of(x) == line
+    )
+
+
+def _line_of(instruction: dis.Instruction) -> int | None:
+    return instruction.positions.lineno if instruction.positions else None
+
+
+def _variables_of(instruction: dis.Instruction) -> list[str]:
+    """Since Python 3.13, one instruction may load or store two."""
+    return instruction.argrepr.split(", ")
+
+
+def _instructions_from(origin: Origin) -> list[dis.Instruction]:
+    """The instruction that made a tensor, and the next two."""
+    instructions, offsets = _instructions(origin[0])
+    at = bisect.bisect_right(offsets, origin[1]) - 1
+    if instructions[at].opname == "PRECALL":  # Python 3.11 calls in two instructions
+        at += 1
+    return instructions[at : at + 3]
 
 
 @lru_cache(maxsize=256)

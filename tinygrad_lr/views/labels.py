@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tinygrad_lr.engine.tensor import Tensor
-from tinygrad_lr.names import assigned_name, is_learners, running_frames, variables
+from tinygrad_lr.names import assigned_name, is_learners, is_update, running_frames, variables
+from tinygrad_lr.nn import Module, tensors_in
 from tinygrad_lr.text import number, printable, subscript
 
 if TYPE_CHECKING:
     from tinygrad_lr.views.records import Node
+
+Scope = dict[int, list[str]]  # the variables of one frame that hold each object, by its id
 
 # Inputs that these ops copy or compute, so that no variable of the learner's holds them.
 _ROLES = {
@@ -24,14 +29,18 @@ _ROLES = {
 
 def name_nodes(nodes: list[Node]) -> None:
     """Use a tensor's own name, else a variable that holds or held it, else make one up."""
-    nearest, *outer = _scopes() or [{}]
+    scopes, modules = _scopes()
+    parameters = [node.item for node in nodes if getattr(node.item, "is_parameter", False)]
+    modules += [node.item.scope[0].module for node in nodes if node.inputs and node.item.scope]
+    for scope in scopes:
+        _demote_loop_variables(scope, parameters)
+        _demote_loop_variables(scope, modules)
+    paths = _paths_in_modules(parameters, modules, scopes)
     for node in nodes:
-        held: list[Any] = list(nearest.get(id(node.item), []))
-        if isinstance(node.item, Tensor):
-            assigned = _assigned(node)
-            held = [node.item.name, *(x for x in held if x == assigned), *held, assigned]
-        held += [name for scope in outer for name in scope.get(id(node.item), [])]
-        node.name = printable(str(next((name for name in held if name), "")))
+        if node.edit:
+            node.name = node.inputs[0].name
+        else:
+            node.name = printable(str(_learners_name(node, paths.get(id(node.item)), scopes)))
     for node in nodes:
         position, role = _ROLES.get(node.kind or "", (0, ""))
         if role and not node.inputs[position].name:
@@ -45,6 +54,54 @@ def name_nodes(nodes: list[Node]) -> None:
     if not root.name:
         root.name = "loss" if root.value.size == 1 and "loss" not in chosen else "out"
     _tell_apart([node for node in nodes if not node.is_literal], chosen)
+
+
+def _learners_name(node: Node, path: str | None, scopes: list[Scope]) -> str:
+    nearest, *outer = [scope.get(id(node.item), []) for scope in scopes] or [[]]
+    names: list[str | None] = [*nearest]
+    if isinstance(node.item, Tensor):
+        own, assigned = node.item.name, _assigned(node)
+        if path and path.endswith(f".{own}"):  # every Linear calls its own weight "weight"
+            own = path
+        names = [own, *(x for x in nearest if x == assigned), path, *nearest, assigned]
+    return next(filter(None, chain(names, *outer)), "")
+
+
+def _paths_in_modules(
+    parameters: list[Tensor], modules: list[Module], scopes: list[Scope]
+) -> dict[int, str]:
+    """Where each parameter is in the outermost module that holds it, such as `query.weight`."""
+    wanted = set(parameters)
+    found = [
+        (path.count("."), path, tensor, module)
+        for module in {id(module): module for module in modules}.values()
+        for path, tensor in tensors_in(module).items()
+        if tensor in wanted
+    ]
+    found.sort(key=lambda entry: entry[0])
+    outermost = {id(tensor): (path, module) for _, path, tensor, module in found}
+    are_several = len({id(module) for _, module in outermost.values()}) > 1
+    paths = {}
+    for key, (path, module) in outermost.items():
+        holders = [name for scope in scopes for name in scope.get(id(module), [])]
+        if are_several and holders:
+            path = f"{holders[0]}.{path}"
+        # A Sequential's 0.weight and 2.weight read better as weight₁ and weight₂.
+        paths[key] = re.sub(r"\.(\d+)\b", r"[\1]", re.sub(r"^(\d+\.)+", "", path))
+    return paths
+
+
+def _demote_loop_variables(scope: Scope, items: list[Any]) -> None:
+    """After `for p in params`, p still holds `params[1]`, which is the better name.
+
+    Where variables hold several of a list's items, as after `w, b = params`, they are meant.
+    """
+    held = [scope[key] for key in set(map(id, items)) if key in scope]
+    shared = [names for names in held if "[" not in names[0] and "[" in names[-1]]
+    lists = Counter(names[-1].partition("[")[0] for names in shared)
+    for names in shared:
+        if lists[names[-1].partition("[")[0]] == 1:
+            names.sort(key=lambda name: "[" not in name)
 
 
 def _tell_apart(nodes: list[Node], taken: set[str]) -> None:
@@ -64,21 +121,27 @@ def _tell_apart(nodes: list[Node], taken: set[str]) -> None:
 
 
 def _assigned(node: Node) -> str | None:
-    """`z = model(x)` makes many nodes from one instruction, and only the last is z."""
+    """`z = model(x)` and `z = sum(terms)` make many nodes at once, and only the last is z.
+
+    In a loop over `h = tanh(h)`, each is h.
+    """
     origin = node.item.origin
-    if any(user.item.origin == origin and user.op != node.op for user in node.users):
+    alike = [user.call.op for user in node.users if user.item.origin == origin and not user.edit]
+    if alike and not (node.inputs and set(alike) == {node.call.op} and is_update(origin)):
         return None
     return assigned_name(origin)
 
 
-def _scopes() -> list[dict[int, list[str]]]:
-    """For each caller, nearest first: the variables that hold each tensor or array, by its id."""
-    scopes = []
+def _scopes() -> tuple[list[Scope], list[Module]]:
+    """The scope of each caller, nearest first, and the modules that they hold."""
+    scopes, modules = [], []
     for frame in running_frames():
         if is_learners(frame.f_code):
-            scope: dict[int, list[str]] = {}
+            scope: Scope = {}
             for name, item in variables({**frame.f_globals, **frame.f_locals}, depth=3):
-                if isinstance(item, Tensor | np.ndarray):
+                if isinstance(item, Tensor | np.ndarray | Module):
                     scope.setdefault(id(item), []).append(name)
+                if isinstance(item, Module):
+                    modules.append(item)
             scopes.append(scope)
-    return scopes
+    return scopes, modules

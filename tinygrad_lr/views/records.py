@@ -2,22 +2,39 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from tinygrad_lr.engine import backward
-from tinygrad_lr.engine.backward import backpropagate, broadcast_axes, topological_order
-from tinygrad_lr.engine.op import Call
+from tinygrad_lr.engine.backward import (
+    backpropagate,
+    broadcast_axes,
+    topological_order,
+    unbroadcast,
+)
+from tinygrad_lr.engine.op import Call, Op
 from tinygrad_lr.engine.recording import set_mode
 from tinygrad_lr.engine.tensor import Tensor
 from tinygrad_lr.engine.values import Array, read_only
 from tinygrad_lr.losses import bce_of_sigmoid
 from tinygrad_lr.names import SourceLine, source_line
 from tinygrad_lr.ops import BUILT_IN
+from tinygrad_lr.text import for_terminal
 from tinygrad_lr.views.labels import name_nodes
+
+MAX_KEPT = 16  # steps into one node that keep their arrays, whatever their size
+
+# A tensor whose value changed between two uses gets a node for each value, joined by this op.
+edited = Op(
+    "edited",
+    lambda x: x,
+    lambda g, out, x: g,
+    doc="The value was changed between two uses. It is still one tensor, so backward() adds the "
+    "gradients of both uses.",
+)
 
 
 @dataclass(eq=False, repr=False)
@@ -33,11 +50,13 @@ class Node:
     gradient: Array = None
     arriving: list[Step] = field(default_factory=list)  # the steps that add to its gradient
     leaving: list[Step] = field(default_factory=list)  # the steps that pass it on
+    edit: Call | None = None  # set if it is a later value of the tensor that is its input
+    _summed: tuple[int, Array] = (0, 0)  # the latest sum of the first so many contributions
 
     @property
     def call(self) -> Call:
         """The call that made it. Only a node with inputs has one."""
-        call: Call = self.item.call
+        call: Call = self.edit or self.item.call
         return call
 
     @property
@@ -56,22 +75,52 @@ class Node:
 
     @property
     def line(self) -> SourceLine | None:
-        return source_line(self.item.origin) if isinstance(self.item, Tensor) else None
+        is_made = isinstance(self.item, Tensor) and not self.edit
+        return source_line(self.item.origin) if is_made else None
+
+    def sum_of_first(self, count: int) -> Array:
+        """The gradient once `count` steps have arrived. Asked in order, it adds each only once."""
+        done, total = self._summed if self._summed[0] <= count else (0, 0)
+        with np.errstate(all="ignore"):
+            total = sum((step.contribution for step in self.arriving[done:count]), total)
+        self._summed = count, total
+        return total
 
     def __repr__(self) -> str:
-        return f"Node({self.name!r})"
+        return for_terminal(f"Node({self.name!r})")
 
 
-@dataclass(eq=False, repr=False)
 class Step:
-    """One edge of the backward pass, from an op's output to one of its inputs."""
+    """One edge of the backward pass, from an op's output to one of its inputs.
 
-    output: Node
-    index: int
-    upstream: Array  # the gradient that had reached the output
-    returned: Array  # what the rule made of it
-    contribution: Array  # that, summed over any axes along which the input was broadcast
-    total: Array  # the input's gradient so far
+    In a loop over `p[i]`, each of n steps hands back an array of n numbers. To keep memory in
+    proportion to the graph, such a step keeps none of them, and runs its rule again when asked.
+    """
+
+    def __init__(self, output: Node, index: int, upstream: Array, returned: Array) -> None:
+        self.output, self.index = output, index
+        self.upstream = upstream  # the gradient that had reached the output
+        self._earlier = len(self.input.arriving)
+        self._keeps = self._earlier < MAX_KEPT or np.size(returned) <= np.size(upstream)
+        self._kept = {"returned": returned} if self._keeps else {}
+
+    @property
+    def returned(self) -> Array:
+        """What the rule made of the upstream gradient."""
+        return self._kept["returned"] if self._keeps else self._rule(self.upstream)
+
+    @property
+    def contribution(self) -> Array:
+        """`returned`, summed over any axes along which the input was broadcast."""
+        with np.errstate(all="ignore"):
+            return unbroadcast(self.returned, np.shape(self.input.value))
+
+    @property
+    def total(self) -> Array:
+        """The input's gradient so far."""
+        if self is self.input.arriving[-1]:
+            return self.input.gradient
+        return self.input.sum_of_first(self._earlier + 1)
 
     @property
     def op(self) -> str:
@@ -87,11 +136,16 @@ class Step:
 
     @property
     def summed_axes(self) -> tuple[int, ...]:
-        return broadcast_axes(np.shape(self.contribution), np.shape(self.returned))
+        return broadcast_axes(np.shape(self.input.value), np.shape(self.returned))
 
-    @cached_property
+    @property
     def local(self) -> Array:
         """The local derivative, or None if the rule does more than multiply by one, as @ does."""
+        if self._keeps and "local" not in self._kept:
+            self._kept["local"] = self._find_local()
+        return self._kept["local"] if self._keeps else self._find_local()
+
+    def _find_local(self) -> Array:
         like = self.upstream
         if like.ndim and (self.kind == "matmul" or np.shape(self.returned) != like.shape):
             return None
@@ -105,8 +159,9 @@ class Step:
 
     @property
     def detour(self) -> str | None:
-        """Why this edge skips a node that the learner wrote, if it does."""
-        return bce_of_sigmoid.__doc__ if self.output.call.op is bce_of_sigmoid else None
+        """Why this edge is not one that the learner wrote, if it is not."""
+        op = self.output.call.op
+        return op.__doc__ if op in (bce_of_sigmoid, edited) else None
 
     @property
     def dies(self) -> bool:
@@ -116,10 +171,11 @@ class Step:
         return bool(np.any(self.upstream) if self.local is None else not np.any(self.local))
 
     def _rule(self, upstream: Array) -> Array:
-        return np.asarray(self.output.call.backward(self.index, upstream))
+        with np.errstate(all="ignore"):
+            return np.asarray(self.output.call.backward(self.index, upstream))
 
     def __repr__(self) -> str:
-        return f"Step({self.op}: {self.output.name} -> {self.input.name})"
+        return for_terminal(f"Step({self.op}: {self.output.name} -> {self.input.name})")
 
 
 class Records:
@@ -128,46 +184,57 @@ class Records:
     def __init__(self, root: Tensor, seed: Array = None) -> None:
         if not isinstance(root, Tensor):
             raise TypeError(f"expected a Tensor, such as a loss, but got {type(root).__name__}")
-        self._nodes = _collect(root)
-        self.nodes = list(self._nodes.values())
-        self.root = self.nodes[-1]
+        self.nodes: list[Node] = []
         self.steps: list[Step] = []
+        self._first: dict[int, Node] = {}  # for each tensor or constant, by its id
+        self._latest: dict[int, Node] = {}  # the same node, unless the value was edited
+        self._edges_into: Counter[Node] = Counter()  # each edited node
+        for tensor in topological_order(root):
+            if tensor.call is not None:
+                inputs = list(map(self._node_for, tensor.call.inputs, tensor.call.values))
+                self._add(Node(tensor, tensor.call.output, inputs=inputs))
+                self._edges_into.update(inputs[i] for i, _ in tensor.parents if inputs[i].edit)
+        self.root = self.nodes[-1] if self.nodes else self._add(Node(root, root.value))
         name_nodes(self.nodes)
         if root.requires_grad:  # an array starts from ones, which differentiates its sum
             seed = np.ones(root.shape, root.dtype) if seed is None else seed
             with set_mode(observer=self._observe), np.errstate(all="ignore"):
                 for tensor, gradient in backpropagate(root, read_only(seed)).items():
-                    self._nodes[id(tensor)].gradient = gradient
+                    self._first[id(tensor)].gradient = gradient
+
+    def _add(self, node: Node) -> Node:
+        self.nodes.append(node)
+        self._first.setdefault(id(node.item), node)
+        self._latest[id(node.item)] = node
+        for source in node.inputs:
+            source.users.append(node)
+        return node
+
+    def _node_for(self, item: Any, value: Array) -> Node:
+        """The node of an op's input, with the value that this use saw."""
+        node = self._latest.get(id(item))
+        if node is None:
+            return self._add(Node(item, value))
+        if node.value is value or np.array_equal(node.value, value, equal_nan=True):
+            return node
+        if isinstance(item, Tensor) and (item.is_parameter or item.call):
+            first = self._first[id(item)]
+            edit = Call(edited, [first.value], {}, [item], value)
+            return self._add(Node(item, value, inputs=[first], edit=edit))
+        return self._add(Node(item, value))  # a constant, such as a buffer that is filled again
 
     def _observe(self, edge: backward.Step) -> None:
-        if id(edge.node) in self._nodes:  # a rule may run a backward pass of its own
-            step = Step(self._nodes[id(edge.node)], *edge[1:])
-            step.output.leaving.append(step)
-            step.input.arriving.append(step)
-            self.steps.append(step)
+        if id(edge.node) not in self._first:  # a rule may run a backward pass of its own
+            return
+        output = self._first[id(edge.node)]
+        self._add_step(output, edge.position, edge.upstream, edge.returned)
+        node = output.inputs[edge.position]
+        if node.edit and len(node.arriving) == self._edges_into[node]:
+            node.gradient = node.sum_of_first(len(node.arriving))
+            self._add_step(node, 0, node.gradient, node.gradient)
 
-
-def _collect(root: Tensor) -> dict[Any, Node]:
-    """A node for everything behind `root`, with each one after its inputs."""
-    nodes: dict[Any, Node] = {}
-    for tensor in topological_order(root):
-        if tensor.call is None:
-            continue
-        node = Node(tensor, tensor.call.output)
-        for item, value in zip(tensor.call.inputs, tensor.call.values, strict=True):
-            key: Any = id(item)
-            if key in nodes and _was_edited(nodes[key], value):
-                key = (key, tensor.serial)
-            if key not in nodes:
-                nodes[key] = Node(item, value)
-            node.inputs.append(nodes[key])
-            nodes[key].users.append(node)
-        nodes[id(node.item)] = node
-    return nodes or {id(root): Node(root, root.value)}
-
-
-def _was_edited(constant: Node, value: Array) -> bool:
-    """Whether a constant held something else at an earlier use, as a reused buffer does."""
-    if constant.value is value or getattr(constant.item, "requires_grad", False):
-        return False
-    return not constant.inputs and not np.array_equal(constant.value, value, equal_nan=True)
+    def _add_step(self, output: Node, index: int, upstream: Array, returned: Array) -> None:
+        step = Step(output, index, upstream, returned)
+        step.output.leaving.append(step)
+        step.input.arriving.append(step)
+        self.steps.append(step)
