@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from tinygrad_lr import ops  # isort: skip  # first: see the note in engine/methods.py
 from tinygrad_lr import nn, optim
+from tinygrad_lr.engine.foreign_names import advice, no_attribute, with_advice
 from tinygrad_lr.engine.op import Op
 from tinygrad_lr.engine.recording import no_grad
 from tinygrad_lr.engine.tensor import Tensor
@@ -18,13 +19,10 @@ from tinygrad_lr.losses import (
 from tinygrad_lr.ops import (
     add,
     clip,
-    concatenate,
     cos,
     exp,
     log,
     log1p,
-    log_softmax,
-    logsumexp,
     matmul,
     maximum,
     minimum,
@@ -32,10 +30,8 @@ from tinygrad_lr.ops import (
     sigmoid,
     sign,
     sin,
-    softmax,
     softplus,
     sqrt,
-    stack,
     tanh,
     where,
 )
@@ -57,6 +53,13 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
+# These take an axis, which PyTorch's users will call dim.
+sum, mean, logsumexp = with_advice(ops.sum), with_advice(ops.mean), with_advice(ops.logsumexp)
+softmax, log_softmax = with_advice(ops.softmax), with_advice(ops.log_softmax)
+concatenate, stack = with_advice(ops.concatenate), with_advice(ops.stack)
+abs = ops.absolute
+
+# `abs` and `sum` are left out, so that `from tinygrad_lr import *` does not hide Python's own.
 __all__ = [
     "ConvergenceWarning",
     "LogisticRegression",
@@ -89,6 +92,7 @@ __all__ = [
     "logsumexp",
     "matmul",
     "maximum",
+    "mean",
     "minimum",
     "mse_loss",
     "nn",
@@ -135,9 +139,20 @@ _HOMES: dict[str, str] = {
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        raise no_attribute(f"module {__name__!r}", name, _instead_of(name))
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 
+def _instead_of(name: str) -> str | None:
+    """Most of PyTorch's functions are methods here, or are NumPy's."""
+    if name.startswith("_"):
+        return None
+    if cure := advice(f"tg.{name}") or advice(f"t.{name}"):
+        return cure
+    if callable(getattr(Tensor, name, None)):
+        return f"It is a method: write t.{name}(...)"
+    return f"Write np.{name}" if name in dir(import_module("numpy")) else None
+
+
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, "abs", "sum"]

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from tinygrad_lr import ops
+from tinygrad_lr.engine import foreign_names
 from tinygrad_lr.engine.recording import mode, set_mode
 from tinygrad_lr.engine.storage import serial_numbers
 from tinygrad_lr.engine.tensor import Tensor
@@ -87,6 +88,9 @@ class Module:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"
+
+
+foreign_names.advise_on_attributes(Module, "model")
 
 
 def tensors_in(module: Module) -> dict[str, Tensor]:
@@ -204,3 +208,11 @@ class Tanh(Module):
 class ReLU(Module):
     def forward(self, x: Operand) -> Operand:
         return ops.relu(x)
+
+
+if not TYPE_CHECKING:  # a type checker should still report a name that is not here
+
+    def __getattr__(name):
+        raise foreign_names.no_attribute(
+            f"module {__name__!r}", name, foreign_names.advice(f"nn.{name}")
+        )

@@ -1,3 +1,4 @@
+import builtins
 import copy
 import math
 import pickle
@@ -175,12 +176,10 @@ def test_importing_loads_numpy_and_no_other_third_party_package():
     assert set(loaded) - {"numpy"} == {"tinygrad_lr"}
 
 
-def test_habits_from_pytorch_that_would_go_wrong_are_refused():
-    t = tg.Tensor(np.eye(2))
-    with pytest.raises(ValueError, match=r"Write \.T"):
-        t.transpose(0, 1)
-    with pytest.raises(TypeError, match="integers"):
-        t[tg.Tensor([0, 1])]
+def test_a_star_import_leaves_pythons_own_names_alone():
+    names = {}
+    exec("from tinygrad_lr import *", names)
+    assert not names.keys() & set(dir(builtins))
 
 
 def test_a_finite_difference_through_data():

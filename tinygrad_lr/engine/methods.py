@@ -11,8 +11,10 @@ from tinygrad_lr import ops
 
 # The ops import the engine in turn. That circle is harmless,
 # because `ops.<name>` is looked up only when a method runs.
+from tinygrad_lr.engine import foreign_names
 from tinygrad_lr.engine.recording import mode
-from tinygrad_lr.engine.values import Operand
+from tinygrad_lr.engine.storage import Storage
+from tinygrad_lr.engine.values import Array, Operand
 
 if TYPE_CHECKING:
     from tinygrad_lr.engine.tensor import Tensor
@@ -20,12 +22,22 @@ if TYPE_CHECKING:
 
 def _method(name: str) -> Callable[..., Tensor]:
     """`t.name(...)` means `ops.name(t, ...)`."""
-    return lambda *args, **settings: getattr(ops, name)(*args, **settings)
+
+    def method(*args: Any, **settings: Any) -> Any:
+        try:
+            return getattr(ops, name)(*args, **settings)
+        except TypeError as error:
+            foreign_names.advise_on_keywords(error, settings)
+            raise
+
+    return method
 
 
 def _question(function: Callable[..., Any]) -> Callable[..., Any]:
     """A method whose answer has no derivative, so NumPy gives it."""
-    return lambda self, *args, **options: function(self.value, *args, **options)
+    return foreign_names.with_advice(
+        lambda t, *args, **options: function(t.value, *args, **options)
+    )
 
 
 def _in_place(name: str) -> Callable[[Any, Operand], Tensor]:
@@ -66,9 +78,13 @@ class Methods:
     sigmoid, softplus, relu = _method("sigmoid"), _method("softplus"), _method("relu")
     sign, clip, clone = _method("sign"), _method("clip"), _method("clone")
     sum, mean, max, min = _method("sum"), _method("mean"), _method("max"), _method("min")
+    var, std, dot = _method("var"), _method("std"), _method("dot")
     softmax, log_softmax = _method("softmax"), _method("log_softmax")
     logsumexp, astype = _method("logsumexp"), _method("astype")
     reshape, transpose, squeeze = _method("reshape"), _method("transpose"), _method("squeeze")
+    flatten = ravel = _method("flatten")
+    round = __round__ = _method("round")
+    tolist = _question(lambda value: value.tolist())
     any, all = _question(np.any), _question(np.all)
     argmax, argmin = _question(np.argmax), _question(np.argmin)
     __getitem__ = _method("index")
@@ -99,3 +115,18 @@ class Methods:
         return ops.call_numpy(function, args, options)
 
     __pandas_priority__ = 5000
+
+    # These two are Storage's, with advice added to their errors.
+
+    if not TYPE_CHECKING:
+        __init__ = foreign_names.with_advice(Storage.__init__)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        try:
+            return Storage.__array__(cast("Tensor", self), dtype, copy)
+        except TypeError as error:  # `array.dot(t)` bypasses NumPy's hooks above, and ends up here
+            theirs, ours = foreign_names.INSTEAD["array.dot"]
+            raise TypeError(f"{error}. If this was {theirs}, write {ours}") from None
+
+
+foreign_names.advise_on_attributes(Methods, "t")

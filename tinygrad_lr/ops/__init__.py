@@ -15,7 +15,9 @@ from tinygrad_lr.ops.comparisons import (
     logical_not,
     logical_or,
     not_equal,
+    round,
 )
+from tinygrad_lr.ops.composites import dot, std, var
 from tinygrad_lr.ops.cross_entropy import (
     bce,
     bce_with_logits,
@@ -28,16 +30,16 @@ from tinygrad_lr.ops.normalising import log_softmax, logsumexp, softmax
 from tinygrad_lr.ops.numpy_names import call_numpy
 from tinygrad_lr.ops.reductions import max, mean, min, sum
 from tinygrad_lr.ops.selection import clip, maximum, minimum, where
-from tinygrad_lr.ops.shapes import astype, clone, index, reshape, squeeze, transpose
+from tinygrad_lr.ops.shapes import astype, clone, flatten, index, reshape, squeeze, transpose
 
 __all__ = [
     "BUILT_IN", "absolute", "add", "astype", "bce", "bce_with_logits", "call_numpy", "clip",
-    "clone", "concatenate", "cos", "divide", "equal", "exp", "expm1", "greater", "greater_equal",
-    "index", "less", "less_equal", "log", "log1p", "log_softmax", "logical_and", "logical_not",
-    "logical_or", "logsumexp", "matmul", "max", "maximum", "mean", "min",
-    "minimum", "multiply", "negative", "not_equal", "power", "relu", "reshape", "sigmoid", "sign",
-    "sin", "softmax", "softmax_cross_entropy", "softplus", "sqrt", "squeeze", "stack", "subtract",
-    "sum", "tanh", "transpose", "where",
+    "clone", "concatenate", "cos", "divide", "dot", "equal", "exp", "expm1", "flatten", "greater",
+    "greater_equal", "index", "less", "less_equal", "log", "log1p", "log_softmax", "logical_and",
+    "logical_not", "logical_or", "logsumexp", "matmul", "max", "maximum", "mean", "min", "minimum",
+    "multiply", "negative", "not_equal", "power", "relu", "reshape", "round", "sigmoid", "sign",
+    "sin", "softmax", "softmax_cross_entropy", "softplus", "sqrt", "squeeze", "stack", "std",
+    "subtract", "sum", "tanh", "transpose", "var", "where",
 ]  # fmt: skip
 
 BUILT_IN: dict[str, Op] = {

@@ -1,4 +1,4 @@
-"""Comparisons and logic. Their results are constants: booleans have no derivative."""
+"""Comparisons, logic and rounding. They are flat between their jumps, so they give constants."""
 
 from collections.abc import Callable
 from typing import Any
@@ -34,3 +34,9 @@ not_equal = _without_gradient(np.not_equal)
 logical_and = _without_gradient(np.logical_and)
 logical_or = _without_gradient(np.logical_or)
 logical_not = _without_gradient(np.logical_not)
+_round = _without_gradient(np.round)
+
+
+def round(x: Operand, decimals: int = 0) -> Operand:
+    """`x` to so many decimal places, as a constant."""
+    return _round(x, decimals=decimals)

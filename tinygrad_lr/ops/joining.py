@@ -6,6 +6,8 @@ from functools import partial
 import numpy as np
 
 from tinygrad_lr.engine.op import Op
+from tinygrad_lr.engine.operands import has_tensor
+from tinygrad_lr.engine.trees import leaves
 from tinygrad_lr.engine.values import Operand
 from tinygrad_lr.ops import examples
 
@@ -42,7 +44,13 @@ stack_op = Op(
 )
 
 
-def _join(op: Op, parts: list[Operand], axis: int) -> Operand:
+def stack_if_nested(x: Operand) -> Operand:
+    """A list that holds Tensors becomes one Tensor. Anything else is returned as it is."""
+    return stack(x) if isinstance(x, list | tuple) and has_tensor(leaves(x)) else x
+
+
+def _join(op: Op, tensors: Iterable[Operand], axis: int) -> Operand:
+    parts = [stack_if_nested(x) for x in tensors]
     if len(parts) <= MAX_INPUTS:
         return op(*parts, axis=axis)
     starts = range(0, len(parts), MAX_INPUTS)
@@ -52,10 +60,10 @@ def _join(op: Op, parts: list[Operand], axis: int) -> Operand:
 def concatenate(tensors: Iterable[Operand], axis: int | None = 0) -> Operand:
     """Join tensors along an axis that they have. With `axis=None`, flatten them first."""
     if axis is None:
-        return concatenate([np.ravel(tensor) for tensor in tensors])
-    return _join(concatenate_op, list(tensors), axis)
+        return concatenate([np.ravel(stack_if_nested(x)) for x in tensors])
+    return _join(concatenate_op, tensors, axis)
 
 
 def stack(tensors: Iterable[Operand], axis: int = 0) -> Operand:
-    """Join tensors of one shape along a new axis."""
-    return _join(stack_op, list(tensors), axis)
+    """Join tensors of one shape along a new axis. `[[a, b], [c, d]]` makes a matrix."""
+    return _join(stack_op, tensors, axis)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from tinygrad_lr.engine.foreign_names import INSTEAD, advice
 from tinygrad_lr.engine.recording import mode
 from tinygrad_lr.engine.tensor import Tensor
 from tinygrad_lr.engine.trees import map_leaves
@@ -13,6 +14,7 @@ from tinygrad_lr.ops import (
     activations,
     arithmetic,
     comparisons,
+    composites,
     elementary,
     joining,
     matrices,
@@ -22,10 +24,8 @@ from tinygrad_lr.ops import (
 )
 
 
-def _dot(a: Operand, b: Operand) -> Operand:
-    if np.ndim(b) > 2:
-        raise TypeError("np.dot and @ differ when the second Tensor has over two axes; use @")
-    return (matrices.matmul if np.ndim(a) and np.ndim(b) else arithmetic.multiply)(a, b)
+def _where(condition: Any, *choices: Operand) -> Any:
+    return selection.where(condition, *choices) if choices else np.nonzero(condition)
 
 
 def _swapaxes(x: Tensor, axis1: int, axis2: int) -> Operand:
@@ -42,9 +42,10 @@ _SAME_NAME = {
     arithmetic: "add subtract multiply divide negative absolute power",
     elementary: "exp expm1 log log1p sqrt sin cos",
     activations: "tanh sign",
-    selection: "maximum minimum where",
+    selection: "maximum minimum",
     comparisons: "less less_equal greater greater_equal equal not_equal "
-    "logical_and logical_or logical_not",
+    "logical_and logical_or logical_not round",
+    composites: "var std logaddexp log2 dot hstack vstack",
     matrices: "matmul",
     joining: "concatenate stack",
     shapes: "squeeze astype",
@@ -68,7 +69,8 @@ IN_GRAPH: dict[Any, Callable[..., Operand]] = {
     **dict.fromkeys([np.min, np.amin], _reduction(reductions.min)),
     np.bitwise_and: np.logical_and,  # `array & tensor`
     np.bitwise_or: np.logical_or,
-    np.dot: _dot,
+    np.linalg.norm: composites.norm,
+    np.where: _where,
     np.clip: _clip,
     np.swapaxes: _swapaxes,
     np.positive: shapes.clone,
@@ -92,19 +94,26 @@ QUESTIONS = {
 
 def call_numpy(function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
     """Run the matching op. Without one, run NumPy itself, unless that would cut a graph."""
-    has_ufunc_options = isinstance(function, np.ufunc) and options
-    if function in IN_GRAPH and not has_ufunc_options:
-        return IN_GRAPH[function](*args, **options)
+    lacking = [f"{x}=" for x in options if isinstance(function, np.ufunc) or f"{x}=" in INSTEAD]
+    if function in IN_GRAPH and not lacking:
+        result = IN_GRAPH[function](*args, **options)
+        if result is not NotImplemented:
+            return result
 
     def unwrap(x: Any) -> Any:
         if not isinstance(x, Tensor):
             return x
         if x.requires_grad and mode.recording and function not in QUESTIONS:
-            call = function.__name__ + (f" with {', '.join(options)}=" if has_ufunc_options else "")
-            raise TypeError(
-                f"NumPy's {call} has no backward rule here, so it would cut the graph. Build it "
-                "from tinygrad_lr's ops, give it a rule with tg.Op, or pass it t.numpy()"
-            )
+            raise _would_cut(function, lacking)
         return x.value
 
     return function(*map_leaves(unwrap, args), **map_leaves(unwrap, options))
+
+
+def _would_cut(function: Any, keywords: list[str]) -> TypeError:
+    call = function.__name__
+    cure = "Build it from tinygrad_lr's ops, give it a rule with tg.Op, or pass it t.numpy()"
+    if function in IN_GRAPH:
+        call += f" with {', '.join(keywords) or 'these arguments'}"
+        cure = next(filter(None, map(advice, keywords)), cure)
+    return TypeError(f"NumPy's {call} has no backward rule here, so it would cut the graph. {cure}")

@@ -17,7 +17,8 @@ def restore_axes(reduced: Operand, x: Operand, axis: Axis) -> Operand:
     return reduced if axis is None or reduced.ndim == x.ndim else np.expand_dims(reduced, axis)
 
 
-def _count(x: Operand, axis: Axis) -> Operand:
+def count(x: Operand, axis: Axis) -> Operand:
+    """How many elements a reduction along `axis` combines into each one."""
     if axis is None:
         return x.size
     return math.prod(x.shape[i] for i in normalize_axis_tuple(axis, x.ndim))
@@ -28,7 +29,7 @@ def _sum_rule(g: Operand, out: Operand, x: Operand, axis: Axis, keepdims: bool) 
 
 
 def _mean_rule(g: Operand, out: Operand, x: Operand, axis: Axis, keepdims: bool) -> Operand:
-    return _sum_rule(g / _count(x, axis), out, x, axis, keepdims)
+    return _sum_rule(g / count(x, axis), out, x, axis, keepdims)
 
 
 def _extreme_rule(g: Operand, out: Operand, x: Operand, axis: Axis, keepdims: bool) -> Operand:
@@ -45,7 +46,7 @@ sum_op = Op(
 )
 mean_op = Op(
     "mean",
-    lambda x, axis, keepdims: x.sum(axis=axis, keepdims=keepdims) / _count(x, axis),
+    lambda x, axis, keepdims: x.sum(axis=axis, keepdims=keepdims) / count(x, axis),
     _mean_rule,
     doc="Each of n elements gets 1/n of the gradient.",
     examples=examples.REDUCTIONS,
@@ -66,14 +67,18 @@ min_op = Op(
 )
 
 
+def _with_shape(x: Operand) -> Operand:
+    return np.float64(x) if x.__class__ in (int, float) else x
+
+
 def sum(x: Operand, axis: Axis = None, keepdims: bool = False) -> Operand:
     """The sum along `axis`, or of all elements."""
-    return sum_op(x, axis=axis, keepdims=keepdims)
+    return sum_op(_with_shape(x), axis=axis, keepdims=keepdims)
 
 
 def mean(x: Operand, axis: Axis = None, keepdims: bool = False) -> Operand:
     """The mean along `axis`, or of all elements."""
-    return mean_op(x, axis=axis, keepdims=keepdims)
+    return mean_op(_with_shape(x), axis=axis, keepdims=keepdims)
 
 
 def max(x: Operand, axis: Axis = None, keepdims: bool = False) -> Operand:

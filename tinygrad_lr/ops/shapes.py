@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from tinygrad_lr.engine.foreign_names import advice
 from tinygrad_lr.engine.op import Op
 from tinygrad_lr.engine.tensor import Tensor
 from tinygrad_lr.engine.values import Array, Operand, Shape
@@ -85,10 +86,18 @@ def reshape(x: Operand, *shape: Any) -> Operand:
     return reshape_op(x, shape=_one_tuple(shape))
 
 
+def flatten(x: Operand, *start: int) -> Operand:
+    """All the elements in one row."""
+    if start:
+        raise TypeError(f"flatten takes no axis. {advice('t.flatten')}")
+    return reshape(x, -1)
+
+
 def transpose(x: Operand, *axes: Any) -> Operand:
     """The axes in the given order, reversed by default."""
-    if len(axes) == x.ndim == 2 and normalize_axis_tuple(axes, 2) == (0, 1):
-        raise ValueError("transpose(0, 1) swaps the axes in PyTorch, but not in NumPy. Write .T")
+    # PyTorch swaps the two axes that it is given. NumPy reads (0, 1) as "leave them as they are".
+    if len(axes) == 2 and (x.ndim > 2 or normalize_axis_tuple(axes, 2) == (0, 1)):
+        raise ValueError(f"transpose takes the new order of all the axes. {advice('t.transpose')}")
     order = _one_tuple(axes) or tuple(reversed(range(x.ndim)))
     return transpose_op(x, axes=normalize_axis_tuple(order, x.ndim))
 
@@ -99,10 +108,39 @@ def squeeze(x: Tensor, axis: int | tuple[int, ...] | None = None) -> Operand:
 
 
 def index(x: Operand, at: Any) -> Operand:
-    """`x[at]`, with any index that NumPy takes."""
-    if any(isinstance(part, Tensor) and part.dtype.kind == "f" for part in np.index_exp[at]):
-        raise TypeError("a Tensor holds floats, so index with a list or an array of integers")
+    """`x[at]`, with any index that NumPy takes, or a Tensor of whole numbers."""
+    parts = np.index_exp[at]
+    if any(map(_holds_floats, parts)):
+        is_alone = sum(np.ndim(part) > 0 for part in parts) == 1  # two arrays pair up positions
+        at = tuple(
+            whole_numbers(part.value, is_alone and _fits_as_mask(part.shape, x.shape))
+            if _holds_floats(part)
+            else part
+            for part in parts
+        )
     return index_op(x, at=at)
+
+
+def _holds_floats(part: Any) -> bool:
+    return isinstance(part, Tensor) and part.dtype.kind == "f"
+
+
+def _fits_as_mask(mask: Shape, shape: Shape) -> bool:
+    return mask != () and any(shape[i : i + len(mask)] == mask for i in range(len(shape)))
+
+
+@pure_numpy
+def whole_numbers(index: Array, may_be_mask: bool) -> Array:
+    """Floats as positions. A Tensor made from booleans holds floats too, and must not pass."""
+    is_whole = np.isfinite(index) & (index == np.round(index))
+    if not is_whole.all():
+        raise IndexError(f"an index must hold whole numbers, but one is {index[~is_whole][0]}")
+    if may_be_mask and np.isin(index, (0, 1)).all():
+        raise IndexError(
+            "this Tensor of 0s and 1s could be a mask or a list of positions. Write t[index == 1] "
+            "for a mask, or t[index.numpy().astype(int)] for positions"
+        )
+    return index.astype(int)
 
 
 def astype(x: Operand, dtype: Any) -> Operand:
