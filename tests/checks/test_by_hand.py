@@ -89,6 +89,68 @@ def test_a_broken_gradient_is_a_report(grad, words):
     assert words in str(report)
 
 
+def test_an_epsilon_that_only_the_loss_has_is_named():
+    def guarded(w):
+        p = sigmoid(X @ w)
+        return -np.mean(y * np.log(p + 1e-8) + (1 - y) * np.log(1 - p + 1e-8))
+
+    report = tg.gradcheck(guarded, 2 * w, grad=lambda w: X.T @ residual(w))
+    assert report.status == "fail"
+    assert "agree to about 6 digits" in report.hint
+    assert "epsilon" in report.hint
+
+
+LAYER_INPUTS = X[:4], rng.normal(size=(3, 3)), w
+
+
+def affine(x, w, b):
+    return x @ w + b
+
+
+def affine_backward(upstream, x, w, b):
+    return upstream @ w.T, x.T @ upstream, upstream.sum(axis=0)
+
+
+class Relu:
+    def forward(self, x):
+        self.off = x < 0
+        return np.maximum(x, 0)
+
+    def backward(self, upstream):
+        upstream[self.off] = 0
+        return upstream
+
+
+def test_a_layers_backward_gets_the_inputs_or_its_cache_or_remembers_them():
+    report = tg.gradcheck(affine, *LAYER_INPUTS, backward=affine_backward)
+    assert (report.status, "input 0, input 1, input 2" in report.reason) == ("pass", True)
+    tg.assert_gradients(
+        lambda *inputs: (affine(*inputs), inputs),
+        *LAYER_INPUTS,
+        backward=lambda upstream, cache: affine_backward(upstream, *cache),
+    )
+    layer = Relu()
+    tg.assert_gradients(layer.forward, X, backward=lambda upstream, x: layer.backward(upstream))
+    tg.assert_gradients(loss, w, backward=lambda upstream, w: upstream * X.T @ residual(w))
+
+
+@pytest.mark.parametrize(
+    ("backward", "at", "hint"),
+    [
+        (lambda g, x, w, b: (g @ w, x.T @ g, g.sum(0)), "input 0", "missing transpose"),
+        (lambda g, x, w, b: (g @ w.T, -x.T @ g, g.sum(0)), "input 1", "flipped sign"),
+        (lambda g, x, w, b: (g @ w.T, x.T @ g, g), "input 2", "broadcast not summed"),
+        (lambda g, x, w, b: (g @ w.T, x.T @ g, g.mean(0)), "input 2", "not their mean"),
+        (lambda g, x, w, b: (g @ w.T, x.T @ g, np.full(3, 4)), "input 2", "upstream gradient not"),
+        (lambda g: g, None, "backward(upstream, *inputs)"),
+    ],
+)
+def test_a_slip_in_a_layers_backward_is_named(backward, at, hint):
+    report = tg.gradcheck(affine, *LAYER_INPUTS, backward=backward)
+    assert (report.status, report.input) == ("fail", at)
+    assert hint in report.hint
+
+
 def test_a_transposed_gradient():
     report = tg.gradcheck(lambda m: np.sum(m * X), np.ones((20, 3)), grad=lambda m: X.T)
     assert "missing transpose" in report.hint

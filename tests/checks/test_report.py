@@ -41,6 +41,13 @@ def test_the_likely_slip_is_named(hint, op, shapes):
     assert hint in report.hint
 
 
+def test_a_pass_says_what_was_tried_and_no_more():
+    wrong_below_zero = tg.Op("relu", lambda x: np.maximum(x, 0), lambda g, out, x: g)
+    report = tg.gradcheck(wrong_below_zero, (1, 2, 3))
+    assert "at the given point and near it" in report.reason
+    assert "right" not in str(report)
+
+
 def test_no_slip_is_named_where_none_fits():
     report = tg.gradcheck(tg.Op("mine", np.sin, lambda g, out, x: g * np.exp(x)), 0.7)
     assert (report.status, report.hint) == ("fail", None)

@@ -10,36 +10,79 @@ import numpy as np
 from tinygrad_lr.checks.comparison import BrokenRuleError, Edge
 from tinygrad_lr.checks.evidence import FAR, GIVEN, NEAR
 from tinygrad_lr.checks.program import Arguments, as_one_tensor, named_leaves
-from tinygrad_lr.checks.report import RANDOM, Report
+from tinygrad_lr.checks.report import AGREES, RANDOM, Report
 from tinygrad_lr.checks.rules import check_rule
 from tinygrad_lr.engine.op import Call, Op
 from tinygrad_lr.engine.values import Array, as_floats
 
 Function = Callable[..., Any]
+Values = dict[str, Array]  # for some of the inputs, by name
+HOW_BACKWARD_IS_CALLED = (
+    "it is called as backward(upstream, *inputs), or as backward(upstream, cache) if f returns "
+    "(output, cache)"
+)
 
 
-def check_by_hand(
-    f: Function, grad: Function, inputs: Sequence[Any], rng: np.random.Generator
-) -> Iterator[Report]:
-    if not callable(grad):
-        raise TypeError("grad must be the function itself: write grad=my_grad, not grad=my_grad(x)")
-    arguments = Arguments(inputs)
-    if not arguments.numbers:
+class Derivative:
+    """The form `grad(*inputs)`. It knows of no upstream gradient, so we apply the chain rule."""
+
+    takes_upstream = False
+
+    def __init__(self, f: Function, by_hand: Function, inputs: Sequence[Any]) -> None:
+        self.f, self.by_hand, self.arguments = f, by_hand, Arguments(inputs)
+
+    def inputs(self, values: Values) -> list[Any]:
+        """Copies, since either function may edit them."""
+        return self.arguments.replacing({name: np.copy(x)[()] for name, x in values.items()})
+
+    def output(self, values: Values) -> Array:
+        return as_one_tensor(self.f(*self.inputs(values))).value
+
+    def returned(self, upstream: Array, values: Values) -> dict[str, Any]:
+        return _by_input(self.by_hand(*self.inputs(values)), self.arguments)
+
+    def gradient(self, name: str, upstream: Array, values: Values) -> Array:
+        derivative = as_floats(self.returned(upstream, values)[name])
+        return _chain(upstream, derivative, values[name].shape)
+
+
+class Layer(Derivative):
+    """The form `backward(upstream, ...)`, which applies the chain rule itself."""
+
+    takes_upstream = True
+
+    def output(self, values: Values) -> Array:
+        result = self.f(*self.inputs(values))
+        return as_one_tensor(result[0] if isinstance(result, tuple) else result).value
+
+    def returned(self, upstream: Array, values: Values) -> dict[str, Any]:
+        result = self.f(*self.inputs(values))  # first, since a layer may remember its inputs
+        rest = result[1:] if isinstance(result, tuple) else self.inputs(values)
+        return _by_input(self.by_hand(np.copy(upstream)[()], *rest), self.arguments)
+
+    def gradient(self, name: str, upstream: Array, values: Values) -> Array:
+        return self.returned(upstream, values)[name]
+
+
+def check_by_hand(form: Derivative, rng: np.random.Generator) -> Iterator[Report]:
+    numbers = form.arguments.numbers
+    if not callable(form.by_hand):
+        raise TypeError("pass the function itself: write grad=my_grad, not grad=my_grad(x)")
+    if not numbers:
         raise ValueError("gradcheck needs the point to check at: gradcheck(f, x, grad=my_grad)")
 
-    def call_with(function: Function, names: Sequence[str], *values: Array) -> Any:
-        copies = {name: np.copy(x)[()] for name, x in zip(names, values, strict=True)}
-        return function(*arguments.replacing(copies))
-
-    first = next(iter(arguments.numbers))
-    call_with(f, [first], arguments.numbers[first])  # an error in f itself is the caller's to see
+    # One call shows which inputs get a gradient. The others stay as they were passed.
+    first = dict([next(iter(numbers.items()))])
+    out = form.output(first)  # an error in f itself is the caller's to see
     try:
-        claimed = _by_input(call_with(grad, [first], arguments.numbers[first]), arguments)
+        claimed = form.returned(np.ones(out.shape), first)
     except Exception as error:
-        yield Report("fail", f"the hand-written gradient raises {type(error).__name__}: {error}")
+        reason = f"the hand-written gradient raises {type(error).__name__}: {error}"
+        is_miscalled = form.takes_upstream and isinstance(error, TypeError)
+        yield Report("fail", reason, hint=HOW_BACKWARD_IS_CALLED if is_miscalled else None)
         return
-    names = [name for name in arguments.numbers if claimed.get(name) is not None]
-    strays = [x for x in claimed if x not in arguments.leaves or isinstance(claimed[x], dict)]
+    names = [name for name in numbers if claimed.get(name) is not None]
+    strays = [x for x in claimed if x not in form.arguments.leaves or isinstance(claimed[x], dict)]
     if strays or not names:
         hint = "return a tuple with one gradient per input, each built like its input"
         problem = f"does not match the inputs, at {strays[0]}" if strays else "returns nothing"
@@ -47,31 +90,33 @@ def check_by_hand(
         return
 
     def rule(name: str, upstream: Array, out: Array, *values: Array) -> Array:
-        derivative = as_floats(_by_input(call_with(grad, names, *values), arguments)[name])
-        return _chain(upstream, derivative, arguments.numbers[name].shape)
+        return form.gradient(name, upstream, dict(zip(names, values, strict=True)))
 
     def forward(*values: Array) -> Array:
-        return as_one_tensor(call_with(f, names, *values)).value
+        return form.output(dict(zip(names, values, strict=True)))
 
     op = Op("f", forward, *[partial(rule, name) for name in names])
-    point, variables = [arguments.numbers[name] for name in names], range(len(names))
+    point, variables = [numbers[name] for name in names], range(len(names))
     if not np.isfinite(forward(*point)).all():
         yield Report("inconclusive", "f is NaN or infinite at the given point")
     elif not all(np.array_equal(forward(*point), forward(*point)) for _ in range(3)):
         yield Report("inconclusive", RANDOM)
     else:
         for position, name in enumerate(names):
-            edge = Edge(Call(op, point, {}), position, name=name)
+            edge = Edge(Call(op, point, {}), position, name=name, exact_shape=form.takes_upstream)
             subject = f"the hand-written gradient for {name}"
-            report = check_rule(edge, variables, [GIVEN, NEAR, FAR], subject, rng, fused=True)
+            report = check_rule(edge, variables, [GIVEN, NEAR, FAR], subject, rng, many_steps=True)
             if report and not np.isfinite(as_floats(claimed[name])).all():
                 report = Report("inconclusive", f"{subject} is NaN or infinite at the given point")
             yield report if report else replace(report, input=name)
-        yield Report("pass", f"the hand-written gradient is right for {', '.join(names)}")
+        yield Report("pass", f"the hand-written gradient for {', '.join(names)} {AGREES}")
 
 
 def _by_input(result: Any, arguments: Arguments) -> dict[str, Any]:
-    """One gradient belongs to the first input. A sequence holds one for each input in turn."""
+    """One gradient belongs to the first input. A sequence holds one for each input in turn.
+
+    A list of numbers could be either. It is one gradient if it has the first input's shape.
+    """
     first = arguments.numbers.get("input 0")
     if first is None:  # the first input is a container
         several = len(arguments.inputs) > 1 and isinstance(result, tuple)

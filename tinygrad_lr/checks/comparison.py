@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tinygrad_lr.checks.differences import Change, Verdict, at_a_glance
+from tinygrad_lr.checks.differences import Change, Verdict, quick_verdicts
 from tinygrad_lr.checks.error_bars import Slopes, measure
 from tinygrad_lr.engine.backward import unbroadcast
 from tinygrad_lr.engine.op import Call, Op
 from tinygrad_lr.engine.operands import broadcasts
 from tinygrad_lr.engine.values import Array, as_floats, read_only
 
-ONE_BY_ONE = 32  # a larger input moves along random directions, not element by element
-MAX_LADDERS = 10_000  # bounds the memory that a huge, saturated array takes
+MAX_ONE_BY_ONE = 32  # a larger input moves along random directions, not element by element
+MAX_ERROR_BARS = 10_000  # bounds the memory that a huge, saturated array takes
 
 
 class BrokenRuleError(Exception):
@@ -27,12 +27,13 @@ class BrokenRuleError(Exception):
 
 @dataclass(frozen=True)
 class Edge:
-    """One call of an op, seen as a function of the input at `position`."""
+    """One edge of a graph: a call of an op, seen as a function of the input at `position`."""
 
     call: Call
     position: int
     parts: Sequence[Array] = ()  # if given, the runs of elements that move together
-    trusted: bool = False  # known to be right in principle, so a rough agreement will do
+    roughly: bool = False  # its rules have passed, so agreement to within rounding will do
+    exact_shape: bool = False  # the rule has to undo broadcasting itself
     name: str = ""  # of the input, if it has a better one than its position
 
     @property
@@ -77,7 +78,7 @@ class Edge:
         shape = self.x.shape
         if gradient.shape == shape:
             return gradient
-        if gradient.shape == out.shape and broadcasts(shape, out.shape):
+        if not self.exact_shape and gradient.shape == out.shape and broadcasts(shape, out.shape):
             return unbroadcast(gradient, shape)
         message = f"returns shape {gradient.shape} for an input of shape {shape}"
         raise BrokenRuleError(message, gradient.shape)
@@ -89,14 +90,18 @@ class Mismatch(NamedTuple):
     edge: Edge
     upstream: Array
     at: int  # an index into the flattened input
-    analytic: float
-    numeric: float
-    error: float
+    analytic: float  # by the rule
+    numeric: float  # by finite differences
+    error: float  # of `numeric`
     kinked: bool
 
 
 class Comparison:
-    """The gradient of sum(upstream × output), by the rule and by moving the input."""
+    """The gradient of sum(upstream × output), by the rule and by moving the input.
+
+    A *group* is a set of the input's elements that move together, each along its own random
+    `direction`. The rule then claims a slope of gradient · direction for that move.
+    """
 
     def __init__(self, edge: Edge, out: Array, upstream: Array, rng: np.random.Generator) -> None:
         self.edge, self.out, self.upstream, self.rng = edge, out, upstream, rng
@@ -116,19 +121,19 @@ class Comparison:
             if worst is None or mismatch:
                 return verdicts, mismatch
 
-        singly = self.x.size <= ONE_BY_ONE
+        singly = self.x.size <= MAX_ONE_BY_ONE
         groups = self.edge.parts or (list(elements[:, None]) if singly else [elements])
-        rounding = self.rounding.sum() if self.edge.trusted else 0
-        verdicts = at_a_glance(self._along(groups), self._claims(groups), rounding)
+        rounding = self.rounding.sum() if self.edge.roughly else 0
+        verdicts = quick_verdicts(self._along(groups), self._claims(groups), rounding)
         mismatch = None
-        if (hard := np.flatnonzero(verdicts == Verdict.BLURRED)).size:
-            verdicts[hard], worst_group = self._worst([groups[i] for i in hard.tolist()])
+        if (unclear := np.flatnonzero(verdicts == Verdict.UNCLEAR)).size:
+            verdicts[unclear], worst_group = self._worst([groups[i] for i in unclear.tolist()])
             if locate and worst_group is not None:
                 mismatch = self.narrow_down(worst_group)
         return np.repeat(verdicts, [len(group) for group in groups]), mismatch
 
     def narrow_down(self, group: Array) -> Mismatch | None:
-        """Halve a wrong group until one element is left. Only that counts as proof."""
+        """Halve a wrong group until one element is left. A failure must be shown on one element."""
         while group is not None and len(group) > 1:
             _, group = self._worst(np.array_split(group, 2))
         if group is None:
@@ -142,16 +147,18 @@ class Comparison:
 
     def measure(self, groups: Sequence[Array]) -> Slopes:
         rounding = np.full(len(groups), self.rounding.sum())
-        reach = _reach(np.array([self.size[group].max() for group in groups]))
-        return measure(self._along(groups), self._claims(groups), rounding, reach)
+        longest = _longest_step(np.array([self.size[group].max() for group in groups]))
+        return measure(self._along(groups), self._claims(groups), rounding, longest)
 
     def _worst(self, groups: Sequence[Array]) -> tuple[Array, Array | None]:
+        """A verdict for each group, with error bars, and the group that is furthest off."""
         slopes = self.measure(groups)
         lengths = np.array([np.abs(self.direction[group]).mean() for group in groups])
         worst = _most_wrong(slopes, self._claims(groups), lengths)
         return slopes.verdict, None if worst is None else groups[worst]
 
     def _claims(self, groups: Sequence[Array]) -> Array:
+        """The slope that the rule predicts for moving each group."""
         return np.array([self.gradient[group] @ self.direction[group] for group in groups])
 
     def _along(self, groups: Sequence[Array]) -> Change:
@@ -172,13 +179,14 @@ class Comparison:
         return (self.upstream * (out - self.out)).ravel()  # subtract first, to keep digits
 
     def _alone(self, i: int) -> Mismatch | None:
-        """Element i with the other outputs left out, since their rounding could drown it."""
+        """Measure element i, if need be without the other outputs, whose rounding may hide it."""
         upstream = np.zeros(self.out.shape)
         upstream.flat[i] = self.upstream.flat[i]
         alone = Comparison(self.edge, self.out, upstream, self.rng)
         return self.narrow_down(np.array([i])) or alone.narrow_down(np.array([i]))
 
     def _is_elementwise(self) -> bool:
+        """Whether moving half of the inputs leaves the other half of the outputs as they were."""
         if self.x.size == 1 or self.out.shape != self.edge.x.shape:
             return False
         half = self.rng.permutation(self.x.size) % 2 == 0
@@ -188,23 +196,23 @@ class Comparison:
     def _all_at_once(self) -> tuple[Array, int | None]:
         """Each output depends on its own input alone, so one move measures every slope."""
         claims = self.gradient * self.direction
-        verdicts = at_a_glance(lambda step: self._change(..., step), claims)
-        hard = np.flatnonzero(verdicts == Verdict.BLURRED)
-        if not hard.size:
+        verdicts = quick_verdicts(lambda step: self._change(..., step), claims)
+        unclear = np.flatnonzero(verdicts == Verdict.UNCLEAR)
+        if not unclear.size:
             return verdicts, None
-        if hard.size > MAX_LADDERS:
-            surprise = np.abs(self._change(..., 1e-6) - 1e-6 * claims) / (self.rounding + 1e-300)
-            verdicts[hard] = Verdict.SKIPPED
-            hard = hard[np.argsort(surprise[hard])[-MAX_LADDERS:]]
+        if unclear.size > MAX_ERROR_BARS:  # look closely at those that disagree most
+            gaps = np.abs(self._change(..., 1e-6) - 1e-6 * claims) / (self.rounding + 1e-300)
+            verdicts[unclear] = Verdict.SKIPPED
+            unclear = unclear[np.argsort(gaps[unclear])[-MAX_ERROR_BARS:]]
         slopes = measure(
-            lambda steps: self._change(hard, steps)[hard],
-            claims[hard],
-            self.rounding[hard],
-            _reach(self.size[hard]),
+            lambda steps: self._change(unclear, steps)[unclear],
+            claims[unclear],
+            self.rounding[unclear],
+            _longest_step(self.size[unclear]),
         )
-        verdicts[hard] = slopes.verdict
-        worst = _most_wrong(slopes, claims[hard], np.abs(self.direction[hard]))
-        return verdicts, None if worst is None else hard[worst]
+        verdicts[unclear] = slopes.verdict
+        worst = _most_wrong(slopes, claims[unclear], np.abs(self.direction[unclear]))
+        return verdicts, None if worst is None else unclear[worst]
 
 
 def signed_noise(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
@@ -213,7 +221,7 @@ def signed_noise(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
     return noise + np.copysign(0.5, noise)
 
 
-def _reach(size: Array) -> Array:
+def _longest_step(size: Array) -> Array:
     """The longest relative step. A tiny input may need one of ordinary length to show at all."""
     return 32 * np.clip(1 / size, 1, 1e12)
 

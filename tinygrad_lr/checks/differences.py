@@ -21,7 +21,7 @@ import numpy as np
 from tinygrad_lr.engine.values import Array
 
 EPS = float(np.finfo(np.float64).eps)
-STEP = EPS ** (1 / 3)  # a shorter one drowns in rounding, and a longer one in curvature
+STEP = EPS ** (1 / 3)  # if shorter, rounding spoils the slope; if longer, the curve of f does
 SAME = 1e-7  # slopes that agree to seven digits are the same slope
 SAFETY = 8  # an error bar is this many times the error that was seen
 
@@ -35,19 +35,21 @@ Change = Callable[[Array], Array]
 
 
 class Verdict(IntEnum):
+    """What a measurement says of a *claim*, which is the slope that a backward rule gives."""
+
     RIGHT = 0
     FLAT = 1  # the claim is zero, and nothing changes
-    BLURRED = 2  # rounding hides the slope
+    UNCLEAR = 2  # rounding hides the slope
     KINK = 3  # the claim lies between a left and a right slope that differ
-    JUMP = 4
+    JUMP = 4  # the function is not continuous here
     EDGE = 5  # the function has a value here, but not on both sides
-    UNDEFINED = 6
+    UNDEFINED = 6  # the function is NaN or infinite
     WRONG = 7
-    SKIPPED = 8
+    SKIPPED = 8  # too many slopes were unclear to look closely at them all
 
 
-def at_a_glance(change: Change, claimed: Array, rounding: float = 0) -> Array:
-    """Settle the easy cases with one step: RIGHT, FLAT, or BLURRED for those that need `measure`.
+def quick_verdicts(change: Change, claimed: Array, rounding: float = 0) -> Array:
+    """Settle the easy cases with one step: RIGHT, FLAT, or UNCLEAR for those that need `measure`.
 
     Seven digits do not agree by accident, so only a disagreement needs an error bar. A claim
     also counts as right if it predicts the change to within `rounding`.
@@ -58,6 +60,6 @@ def at_a_glance(change: Change, claimed: Array, rounding: float = 0) -> Array:
     up, down = change(STEP), change(-STEP)
     smooth = np.abs(up + down) < 1e-3 * np.abs(up - down) + SAFETY * rounding  # no kink between
     flat = (claimed == 0) & (up == 0) & (down == 0)
-    if flat.any():
+    if flat.any():  # a tiny slope also looks flat over a short step, so try a long one
         flat &= (change(0.3) == 0) & (change(-0.3) == 0)
-    return np.where(agrees & smooth, Verdict.RIGHT, np.where(flat, Verdict.FLAT, Verdict.BLURRED))
+    return np.where(agrees & smooth, Verdict.RIGHT, np.where(flat, Verdict.FLAT, Verdict.UNCLEAR))

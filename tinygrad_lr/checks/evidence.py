@@ -15,19 +15,19 @@ Move = Callable[[Array, Array], Array]  # from a value and random fractions, to 
 STRENGTHS = (1, -1, 1000)  # a rule must hold for upstream gradients of any sign and size
 
 
-def _outward(x: Array, fraction: Array) -> Array:
+def _away_from_zero(x: Array, fraction: Array) -> Array:
     return x + np.where(x < 0, -0.05, 0.05) * fraction * np.maximum(np.abs(x), 1)
 
 
-def _inward(x: Array, fraction: Array) -> Array:
+def _towards_zero(x: Array, fraction: Array) -> Array:
     return x - 0.05 * fraction * np.where(x == 0, 1, x)
 
 
 MOVES: list[tuple[str, Move]] = [
     (GIVEN, lambda x, fraction: x),
-    # A wrong rule can be right by luck at one point, and a kink hides any rule.
-    (NEAR, _outward),
-    (NEAR, _inward),
+    # A wrong rule can be right by luck at one point, and at a kink there is no slope to test.
+    (NEAR, _away_from_zero),
+    (NEAR, _towards_zero),
     # Inputs of ordinary size, for a rule that saturation or rounding has hidden so far.
     (FAR, lambda x, fraction: np.where(x < 0, -fraction, fraction)),
     (FAR, lambda x, fraction: np.where(x < 0, fraction, -fraction)),
@@ -43,8 +43,8 @@ def move(edge: Edge, variables: Sequence[int], how: Move, rng: np.random.Generat
     return edge.with_values(inputs)
 
 
-def _drawn_back(moved: Edge, edge: Edge) -> Edge:
-    """Halve a move until the output changes moderately. Far out, a loss is often clipped."""
+def _shortened(moved: Edge, edge: Edge) -> Edge:
+    """Halve a move until the output changes moderately, since many losses are clipped far away."""
     out = edge.forward(edge.x)
     for _ in range(40):
         if not (np.abs(moved.forward(moved.x) - out) > np.maximum(np.abs(out), 1)).any():
@@ -62,7 +62,7 @@ def _without_huge_values(x: Array) -> Array:
     return read_only(np.where(huge, np.sign(x), x)) if huge.any() else x
 
 
-def is_faint(mismatch: Mismatch, slope: float = 1) -> bool:
+def within_rounding(mismatch: Mismatch, slope: float = 1) -> bool:
     """Whether rounding could be to blame, in a rule whose terms are as large as `slope`."""
     scale = slope * np.abs(mismatch.upstream).max()
     return bool(abs(mismatch.analytic - mismatch.numeric) <= 100 * EPS * scale)
@@ -79,6 +79,11 @@ class Evidence:
         return (np.array(self.verdicts) == verdict).any(axis=0)
 
     @property
+    def is_complete(self) -> bool:
+        """Whether every slope is confirmed, not all of them are zero, and none disagrees."""
+        return bool(self.steepest) and not self.unverified.size and not self.mismatches
+
+    @property
     def unverified(self) -> Array:
         """The elements that have a value somewhere, but whose slope no point could confirm."""
         undefined = (np.array(self.verdicts) == Verdict.UNDEFINED).all(axis=0)
@@ -92,19 +97,18 @@ def gather(
     places: Sequence[str],
     rng: np.random.Generator,
     *,
-    fused: bool = False,
+    many_steps: bool = False,
 ) -> Evidence:
-    """Try a rule at each of `places`, moving the inputs at `variables`, until the case is clear."""
+    """Try a rule at each of `places`, moving the inputs at `variables`. Stop at a clear failure."""
     evidence = Evidence()
     for (place, how), strength in zip(MOVES, cycle(STRENGTHS)):
         if place not in places:
             continue
-        clear = place == FAR and evidence.steepest and not evidence.unverified.size
-        if clear and not evidence.mismatches:
+        if place == FAR and evidence.is_complete:
             break
         moved = edge if place == GIVEN else move(edge, variables, how, rng)
-        if place == NEAR and fused:
-            moved = _drawn_back(moved, edge)
+        if place == NEAR and many_steps:
+            moved = _shortened(moved, edge)
         if place == FAR:
             moved = moved.with_values([_without_huge_values(x) for x in moved.call.values])
         out = moved.forward(moved.x)
@@ -112,17 +116,18 @@ def gather(
             evidence.verdicts.append(np.full(edge.x.size, Verdict.UNDEFINED))
             continue
         upstream = signed_noise(rng, out.shape)
-        upstream = upstream * strength * np.sign(upstream.flat[0])
+        upstream = upstream * strength * np.sign(upstream.flat[0])  # a scalar gets both signs too
         comparison = Comparison(moved, out, upstream, rng)
         verdicts, mismatch = comparison.run()
 
         if np.abs(out[np.isfinite(out)]).min() > 1e11:  # so large that any slope would look flat
-            verdicts[verdicts == Verdict.FLAT] = Verdict.BLURRED
+            verdicts[verdicts == Verdict.FLAT] = Verdict.UNCLEAR
         evidence.verdicts.append(verdicts)
         verified = np.abs(comparison.gradient[verdicts == Verdict.RIGHT])
         evidence.steepest = max(evidence.steepest, verified.max(initial=0) / abs(strength))
-        if mismatch and (mismatch.error < abs(mismatch.numeric) or not is_faint(mismatch)):
+        # A slope that was never seen clearly, and is off only by rounding, shows nothing.
+        if mismatch and (mismatch.error < abs(mismatch.numeric) or not within_rounding(mismatch)):
             evidence.mismatches.append((place, mismatch))
-            if not is_faint(mismatch) and not mismatch.kinked:
+            if not within_rounding(mismatch) and not mismatch.kinked:
                 break
     return evidence

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad_lr.checks.by_hand import check_by_hand
+from tinygrad_lr.checks.by_hand import Derivative, Layer, check_by_hand
 from tinygrad_lr.checks.comparison import signed_noise
 from tinygrad_lr.checks.program import Program, as_one_tensor, nodes_behind, program_of
 from tinygrad_lr.checks.report import RANDOM, Report
@@ -27,22 +27,30 @@ def gradcheck(
     *inputs: Any,
     order: int = 1,
     grad: Callable[..., Any] | None = None,
+    backward: Callable[..., Any] | None = None,
     seed: int = 0,
 ) -> Report:
     """Compare the gradient of `f` with finite differences, at `inputs` and near them.
 
     `f` may be a function of Tensors, an Op or a Module. The parameters that it uses are checked
-    along with its inputs, and `order=2` adds second derivatives. With `grad`, both functions get
-    plain arrays, and it is `grad(*inputs)` that is checked. No input and no `.grad` changes.
+    along with its inputs, and `order=2` adds second derivatives. No input and no `.grad` changes.
+
+    To check your own calculus in plain NumPy, pass `grad`, which is called as `grad(*inputs)`, or
+    a layer's `backward`, which is called as `backward(upstream, *inputs)`. If the layer's `f`
+    returns `(output, cache)`, the call is `backward(upstream, cache)`.
     """
     if order not in (1, 2):
         raise ValueError(f"order must be 1 or 2, not {order!r}")
-    if grad is not None and order != 1:
-        raise ValueError("grad= checks first derivatives. For second ones, pass the gradient as f")
+    if grad is not None and backward is not None:
+        raise ValueError("pass grad= or backward=, not both")
+    if (grad is not None or backward is not None) and order != 1:
+        raise ValueError("order=2 is for autodiff. By hand, pass the gradient itself as f")
     rng = np.random.default_rng(seed)
     with np.errstate(all="ignore"):  # steps may leave the domain, and the report says what matters
         if grad is not None:
-            return combine(check_by_hand(f, grad, inputs, rng))
+            return combine(check_by_hand(Derivative(f, grad, inputs), rng))
+        if backward is not None:
+            return combine(check_by_hand(Layer(f, backward, inputs), rng))
         with set_mode(recording=True, inside_grad=True), program_of(f, inputs) as program:
             return combine(_check(program, order, rng))
 
@@ -76,7 +84,7 @@ def _check(program: Program, order: int, rng: np.random.Generator) -> Iterator[R
     value, nodes = out.value, nodes_behind(out)
     repeats = (program.run(program.point)[0].value for _ in range(3))
     if not all(np.array_equal(value, again, equal_nan=True) for again in repeats):
-        yield Report("inconclusive", RANDOM)
+        yield Report("inconclusive", RANDOM)  # but a wrong rule can still be found
         yield from check_nodes([node for node in nodes if _is_repeatable(node)], rng)
         return
 
@@ -97,7 +105,7 @@ def _check_second_derivatives(
     program: Program, nodes: Sequence[Tensor], shape: tuple[int, ...], rng: np.random.Generator
 ) -> Iterator[Report]:
     """A gradient is a function too, so the same check applies: to each op's, and then to f's."""
-    kinds = {
+    kinds = {  # one node for each op and each set of shapes
         (node.call.op, *variables_of(node), *map(np.shape, node.call.values)): node
         for node in nodes
         if node.call

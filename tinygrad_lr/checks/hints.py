@@ -1,4 +1,4 @@
-"""The likely slip behind a wrong rule. We guess a repair, and offer it only if it works."""
+"""The likely slip behind a wrong rule. We try repairs, and name one only if it passes the check."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -20,6 +20,7 @@ from tinygrad_lr.engine.operands import broadcasts
 from tinygrad_lr.engine.values import Array
 
 Repair = tuple[str, Callable[..., Array]]
+CLOSE = 4  # digits. No slip in the calculus comes this close
 NOT_SUMMED = (
     "broadcast not summed: an element that is used many times gets the sum of the gradients"
 )
@@ -37,7 +38,17 @@ def hint_for_mismatch(mismatch: Mismatch, rng: np.random.Generator) -> str | Non
         return "the result is not proportional to the upstream gradient g, as it must be"
     if not once.any():
         return "the gradient is zero here, but the output does depend on this input"
+    if (digits := _digits_in_common(mismatch)) >= CLOSE:
+        return (
+            f"the two agree to about {digits} digits. Look for a small epsilon, as in "
+            "log(p + 1e-8), or a rounded constant, that only one of f and its gradient has"
+        )
     return _first_that_works([*_rescalings(mismatch, out), *_rearrangements(edge)], edge, rng)
+
+
+def _digits_in_common(mismatch: Mismatch) -> int:
+    gap = abs(mismatch.analytic - mismatch.numeric)
+    return round(np.log10(abs(mismatch.numeric) / gap)) if mismatch.numeric else 0
 
 
 def hint_for_broken_rule(
@@ -114,6 +125,7 @@ def _first_that_works(repairs: list[Repair], edge: Edge, rng: np.random.Generato
 
 
 def _works(edges: list[Edge], rng: np.random.Generator) -> bool:
+    """Whether a rule is wrong at none of these points, and is confirmed at two."""
     confirmed = 0
     for edge in edges:
         out = edge.forward(edge.x)

@@ -27,7 +27,7 @@ class Program:
     names: list[str]
     point: list[Array]
     notes: tuple[str, ...] = ()
-    is_gradient: bool = False  # of another program, whose graph has passed the check
+    is_gradient: bool = False  # of another program, which is how second derivatives are checked
 
 
 def nodes_behind(out: Tensor) -> list[Tensor]:
@@ -117,9 +117,9 @@ def program_of(f: Callable[..., Any], inputs: Sequence[Any]) -> Iterator[Program
 def _parameters(
     f: Callable[..., Any], arguments: Arguments, variables: list[str]
 ) -> dict[Tensor, str]:
-    """Those of any module in sight, and every Tensor in f's graph that is older than the call."""
-    in_sight = (f, getattr(f, "__self__", None), *arguments.leaves.values())
-    modules = [x for x in in_sight if isinstance(x, Module)]
+    """Those of a module that is f or an input, and each Tensor that f uses but did not make."""
+    candidates = (f, getattr(f, "__self__", None), *arguments.leaves.values())
+    modules = [x for x in candidates if isinstance(x, Module)]
     named = [pair for module in modules for pair in module.named_parameters()]
     found = {p: f"parameter {path}" for path, p in named if p.requires_grad}
     start = next(serial_numbers)

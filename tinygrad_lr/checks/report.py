@@ -10,6 +10,7 @@ from tinygrad_lr.engine.values import Shape
 
 Status = Literal["pass", "fail", "inconclusive"]
 MAX_NOTES = 6
+AGREES = "agrees with finite differences at the given point and near it"
 RANDOM = "f gives different results for the same inputs. Seed its random numbers inside f"
 
 

@@ -8,21 +8,21 @@ import numpy as np
 
 from tinygrad_lr.checks.comparison import BrokenRuleError, Comparison, Edge, Mismatch
 from tinygrad_lr.checks.differences import Verdict
-from tinygrad_lr.checks.evidence import FAR, GIVEN, NEAR, Evidence, gather, is_faint
+from tinygrad_lr.checks.evidence import FAR, GIVEN, NEAR, Evidence, gather, within_rounding
 from tinygrad_lr.checks.hints import hint_for_broken_rule, hint_for_mismatch
-from tinygrad_lr.checks.report import Report, Status, element_at, name_element
+from tinygrad_lr.checks.report import AGREES, Report, Status, element_at, name_element
 from tinygrad_lr.engine.op import Call, Op
 from tinygrad_lr.engine.tensor import Tensor
 from tinygrad_lr.engine.values import read_only
 
-THOROUGH_USES = 20  # later uses of the same op are tried at the given point only
+MAX_THOROUGH_USES = 20  # later uses of the same op are tried at the given point only
 
 OBSTACLES = {
     Verdict.KINK: "a kink",
     Verdict.JUMP: "a jump",
     Verdict.EDGE: "the edge of the domain",
     Verdict.UNDEFINED: "no finite value",
-    Verdict.BLURRED: "a slope that rounding hides",
+    Verdict.UNCLEAR: "a slope that rounding hides",
 }
 
 
@@ -32,7 +32,7 @@ def check_nodes(nodes: Sequence[Tensor], rng: np.random.Generator) -> Iterator[R
     for node in nodes:
         call, variables = call_in_float64(node), variables_of(node)
         uses[call.op] += 1
-        places = [GIVEN, NEAR, FAR] if uses[call.op] <= THOROUGH_USES else [GIVEN]
+        places = [GIVEN, NEAR, FAR] if uses[call.op] <= MAX_THOROUGH_USES else [GIVEN]
         for position in variables:
             if call.values[position].size and node.size:
                 subject = f"the rule of {call.op.name} for input {position}"
@@ -62,23 +62,27 @@ def check_rule(
     subject: str,
     rng: np.random.Generator,
     *,
-    fused: bool = False,
+    many_steps: bool = False,
 ) -> Report:
-    """Judge one rule. A `fused` one covers many steps, whose kinks and rounding may combine."""
+    """Judge one rule.
+
+    With `many_steps` it is the gradient of a whole function, whose kinks and rounding errors can
+    combine. A mismatch that those could explain is then a doubt, and not a failure.
+    """
     try:
-        evidence = gather(edge, variables, places, rng, fused=fused)
+        evidence = gather(edge, variables, places, rng, many_steps=many_steps)
     except BrokenRuleError as error:
         hint = hint_for_broken_rule(edge, error, rng)
         return Report("fail", f"{subject} {error}", input=edge.position, hint=hint)
 
     doubts = []
     for place, mismatch in evidence.mismatches:
-        faint = is_faint(mismatch, min(evidence.steepest, 1))
-        rough = place != GIVEN and mismatch.error > 1e-6 * abs(mismatch.numeric) > 0
-        if not faint and not (fused and (mismatch.kinked or rough)):
+        is_tiny = within_rounding(mismatch, min(evidence.steepest, 1))
+        is_imprecise = place != GIVEN and mismatch.error > 1e-6 * abs(mismatch.numeric) > 0
+        if not is_tiny and not (many_steps and (mismatch.kinked or is_imprecise)):
             report = _describe("fail", f"{subject} is wrong", place, mismatch, rng)
             return replace(report, hint=hint_for_mismatch(mismatch, rng))
-        if place == GIVEN or not faint:
+        if place == GIVEN or not is_tiny:
             doubts.append((place, mismatch))
     if doubts:
         place, mismatch = doubts[0]
@@ -92,9 +96,9 @@ def check_rule(
         element = element_at(evidence.unverified[0], edge.x.shape)
         reason = f"{subject} could not be measured at any point that was tried"
         return Report("inconclusive", reason, input=edge.position, element=element, notes=notes)
-    if fused and not evidence.steepest:
+    if many_steps and not evidence.steepest:
         return Report("inconclusive", f"{subject} is zero, but f never changes enough to test it")
-    return Report("pass", f"{subject} is right", notes=notes)
+    return Report("pass", f"{subject} {AGREES}", notes=notes)
 
 
 def _notes(evidence: Evidence, edge: Edge) -> Iterator[str]:
@@ -106,8 +110,8 @@ def _notes(evidence: Evidence, edge: Edge) -> Iterator[str]:
             yield f"{edge.call.op.name} has {obstacle} at {first}{more}{outcome}"
 
 
-def plainest(mismatch: Mismatch, rng: np.random.Generator) -> tuple[Mismatch, str]:
-    """The same mismatch for an upstream gradient of 1, if it shows there: a plain derivative."""
+def _for_upstream_of_one(mismatch: Mismatch, rng: np.random.Generator) -> tuple[Mismatch, str]:
+    """The mismatch for an upstream gradient of 1, if it shows there: that is easiest to read."""
     edge, out = mismatch.edge, mismatch.edge.forward(mismatch.edge.x)
     try:
         plain = Comparison(edge, out, np.ones(out.shape), rng).narrow_down(np.array([mismatch.at]))
@@ -136,7 +140,7 @@ def with_numbers(
     rng: np.random.Generator,
 ) -> Report:
     """The report, with the element and both numbers filled in."""
-    shown, upstream = plainest(mismatch, rng)
+    shown, upstream = _for_upstream_of_one(mismatch, rng)
     value = np.ravel(mismatch.edge.x)[mismatch.at]
     return replace(
         report,

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from tinygrad_lr.engine.op import Op
+from tinygrad_lr.engine.tensor import Tensor
 from tinygrad_lr.engine.values import Array, Operand
 
 
@@ -29,9 +30,15 @@ class Sample(NamedTuple):
             inputs[position] = variable
         return self.op(*inputs, **self.settings)
 
+    def run(self) -> Operand:
+        """The output, as a node whose parents are the variables."""
+        return self.call(*[Tensor(x, requires_grad=True) for x in self.variables])
+
 
 def samples(op: Op) -> list[Sample]:
     """The op's examples, each as one call."""
+    if not all(isinstance(example, tuple) for example in op.examples):
+        raise TypeError(f"each example of {op.name} must be a tuple of inputs, as in [(x,)]")
     return [
         Sample(op, example[:-1], example[-1])
         if isinstance(example[-1], dict)

@@ -1,4 +1,8 @@
-"""The function as a whole. With every rule right, its gradient is wrong if its graph is cut."""
+"""The function as a whole, once each of its rules has passed.
+
+Its gradient can still be wrong, if its graph is *cut*: a value left the graph, through `.data` or
+`detach()`, and came back in as a constant.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -6,11 +10,17 @@ from itertools import accumulate, chain, pairwise
 
 import numpy as np
 
-from tinygrad_lr.checks.comparison import ONE_BY_ONE, BrokenRuleError, Comparison, Edge, Mismatch
+from tinygrad_lr.checks.comparison import (
+    MAX_ONE_BY_ONE,
+    BrokenRuleError,
+    Comparison,
+    Edge,
+    Mismatch,
+)
 from tinygrad_lr.checks.differences import Verdict
 from tinygrad_lr.checks.evidence import GIVEN, NEAR, Evidence, gather
 from tinygrad_lr.checks.program import Program, nodes_behind
-from tinygrad_lr.checks.report import Report, element_at, name_element
+from tinygrad_lr.checks.report import AGREES, Report, element_at, name_element
 from tinygrad_lr.checks.rules import with_numbers
 from tinygrad_lr.engine.backward import backpropagate
 from tinygrad_lr.engine.op import Call, Op
@@ -22,7 +32,7 @@ CUT = (
     ".item(), no_grad() or a comparison, where no gradient can follow"
 )
 OFF = (
-    "each rule is right alone, but the gradient is off: by rounding inside f, by kinks that "
+    "each rule passes alone, but the gradient is off: by rounding inside f, by kinks that "
     "cancel, or by an op that keeps state between calls"
 )
 
@@ -34,16 +44,18 @@ class Whole:
         self.program, self.rng = program, rng
         self.starts = [0, *accumulate(x.size for x in program.point)]
         x = np.concatenate([np.ravel(x) for x in program.point])
-        cuts = sorted(set(self.starts) - {0, x.size})
-        parts = np.split(np.arange(x.size), cuts[:: 1 + len(cuts) // ONE_BY_ONE])
+        # Each variable moves as one part. If there are very many, neighbours share a part.
+        borders = sorted(set(self.starts) - {0, x.size})
+        parts = np.split(np.arange(x.size), borders[:: 1 + len(borders) // MAX_ONE_BY_ONE])
         op = Op("f", lambda x: program.run(self._split(x))[0].value, self._gradient)
         self.edge = Edge(Call(op, [x], {}), 0, parts)
 
     def check(self) -> Report:
         out = self.edge.forward(self.edge.x)
-        # Each run of f is costly, so we save the closest look for where it can find something.
-        edge = replace(self.edge, trusted=not self._constants_move(..., by=1e-3))
-        is_small = edge.x.size <= ONE_BY_ONE and not self.program.is_gradient
+        # Each run of f is costly. If no constant moves with the inputs, the graph is not cut, and
+        # a rough check will do. Only a small input is measured one element at a time.
+        edge = replace(self.edge, roughly=not self._constants_move(..., by=1e-3))
+        is_small = edge.x.size <= MAX_ONE_BY_ONE and not self.program.is_gradient
         at_point = replace(edge, parts=()) if is_small else edge
         try:
             gradient = self.edge.gradient(np.ones(out.shape), out)
@@ -58,30 +70,32 @@ class Whole:
 
         for place, mismatch in here.mismatches + nearby.mismatches:
             if self._is_cut(mismatch):
-                report = Report("fail", "every rule is right, but the gradient is not", hint=CUT)
+                report = Report(
+                    "fail", "each rule passes alone, but the gradient is wrong", hint=CUT
+                )
                 return self._located(report, place, mismatch)
         for place, mismatch in here.mismatches:
             if not mismatch.kinked:
                 return self._located(Report("inconclusive", OFF), place, mismatch)
-        if self.program.is_gradient:  # it may well be constant, or hold constants that move
-            return Report("pass", "first and second derivatives are right")
+        if self.program.is_gradient:  # a gradient may be constant, so the tests below do not apply
+            return Report("pass", f"each first and second derivative {AGREES}")
         if not here.steepest and not nodes_behind(self.program.run(self.program.point)[0]):
             return Report("inconclusive", "f does not depend on its inputs: nothing was tested")
-        return self._what_is_left(here)
+        return self._judge_unmeasured(here)
 
-    def _what_is_left(self, evidence: Evidence) -> Report:
-        """A slope that cannot be measured is right all the same, if the graph is all there is."""
-        blurred = evidence.ever(Verdict.BLURRED)
-        unseen = np.flatnonzero(blurred | evidence.ever(Verdict.FLAT))
+    def _judge_unmeasured(self, evidence: Evidence) -> Report:
+        """A slope that cannot be measured follows from the rules, unless the graph is cut."""
+        unclear = evidence.ever(Verdict.UNCLEAR)
+        unseen = np.flatnonzero(unclear | evidence.ever(Verdict.FLAT))
         if unseen.size and self._constants_move(unseen, by=1e-9):
             name, _ = self._place(unseen[0])
             reason = f"the gradient for {name} is too small to measure, and may be wrong"
             return Report("inconclusive", reason, hint=CUT)
-        if blurred.any():
-            element = name_element(*self._place(blurred.argmax()))
-            note = f"rounding hides f's own slope at {element}; that rests on each op being right"
-            return Report("pass", "every rule is right", notes=(note,))
-        return Report("pass", "every rule is right, and the whole agrees to within rounding")
+        if unclear.any():
+            element = name_element(*self._place(unclear.argmax()))
+            note = f"rounding hides f's own slope at {element}; only its ops were measured there"
+            return Report("pass", f"each rule {AGREES}", notes=(note,))
+        return Report("pass", f"the gradient {AGREES}, op by op and as a whole")
 
     def _split(self, x: Array) -> list[Array]:
         pieces = zip(pairwise(self.starts), self.program.point, strict=True)
@@ -102,7 +116,10 @@ class Whole:
         return with_numbers(replace(report, input=name), name, element, place, mismatch, self.rng)
 
     def _is_cut(self, mismatch: Mismatch) -> bool:
-        """Whether f's slope differs from that of its recorded graph, which rounds as f does."""
+        """Whether the gradient fits the recorded graph, but f has another slope than that graph.
+
+        Rounding cannot be the cause then, since f and its graph round in the same way.
+        """
         x = mismatch.edge.x
         replay = self._replay(self._split(x))
         op = Op("f", lambda x: replay(self._split(x)), self._gradient)

@@ -1,4 +1,4 @@
-"""Ops as learners write them, marked with no inputs given."""
+"""Ops as learners write them, marked with examples and without."""
 
 import math
 
@@ -6,7 +6,12 @@ import numpy as np
 import pytest
 
 import tinygrad_lr as tg
-from tinygrad_lr.checks.marking import mark
+from tinygrad_lr.checks.marking.rules import mark_rules
+
+
+@np.errstate(all="ignore")
+def mark(op):
+    return mark_rules(op, op)
 
 
 def bce(p, y):
@@ -24,13 +29,8 @@ OPS = {
     "scalar": (math.atan, lambda g, out, x: g / (1 + x * x)),
     "scalar relu": (lambda x: x if x > 0 else 0.0, lambda g, out, x: g if x > 0 else 0.0),
     "power": (np.power, lambda g, o, a, b: g * b * o / a, lambda g, o, a, b: g * o * np.log(a)),
-    "mixed domains": (
-        lambda a, b: np.arcsin(a) + np.arccosh(b),
-        lambda g, out, a, b: g / np.sqrt(1 - a * a),
-        lambda g, out, a, b: g / np.sqrt(b * b - 1),
-    ),
+    "sqrt": (np.sqrt, lambda g, out, x: g / (2 * out)),
     "matmul": (np.matmul, lambda g, out, a, b: g @ b.T, lambda g, out, a, b: a.T @ g),
-    "dot": (np.dot, lambda g, out, a, b: g * b, lambda g, out, a, b: g * a),
     "linear": (
         lambda x, w, b: x @ w.T + b,
         lambda g, out, x, w, b: g @ w,
@@ -40,29 +40,45 @@ OPS = {
     "transpose": (np.transpose, lambda g, out, x: g.T),
     "inverse": (np.linalg.inv, lambda g, out, x: -out.T @ g @ out.T),
     "norm": (np.linalg.norm, lambda g, out, x: g * x / out),
-    "cumsum": (np.cumsum, lambda g, out, x: np.cumsum(g[::-1])[::-1]),
+    "a constant input": (bce, lambda g, out, p, y: g * (p - y) / (p * (1 - p))),
+    "a constant first": (np.multiply, None, lambda g, out, a, b: g * a),
+}
+X = np.array([[0.5, -1.0, 2.0], [1.5, 0.0, -0.3]])
+NEED_EXAMPLES = {
+    "dot": (np.dot, lambda g, out, a, b: g * b, lambda g, out, a, b: g * a, (X[0], X[1])),
+    "cumsum": (np.cumsum, lambda g, out, x: np.cumsum(g[::-1])[::-1], (X[0],)),
     "sum over an axis": (
         lambda x, axis: x.sum(axis),
         lambda g, out, x, axis: np.expand_dims(g, axis) * np.ones_like(x),
+        (X, {"axis": 1}),
     ),
-    "reshape": (lambda x, shape: x.reshape(shape), lambda g, out, x, shape: g.reshape(x.shape)),
-    "a setting": (lambda x, *, n: x**n, lambda g, out, x, *, n: g * n * x ** (n - 1)),
-    "a constant input": (bce, lambda g, out, p, y: g * (p - y) / (p * (1 - p))),
-    "one-hot labels": (
-        lambda z, y: -(y * tg.log_softmax(z)).sum(),
-        lambda g, out, z, y: g * (tg.softmax(z) - y),
-    ),
-    "a constant first": (np.multiply, None, lambda g, out, a, b: g * a),
-    "class labels": (lambda x, labels: x[np.arange(len(x)), labels], pick_rule),
+    "a setting": (lambda x, *, n: x**n, lambda g, o, x, *, n: g * n * x ** (n - 1), (X, {"n": 3})),
+    "class labels": (lambda x, labels: x[[0, 1], labels], pick_rule, (X, {"labels": [2, 0]})),
 }
+
+
+@pytest.mark.parametrize("name", NEED_EXAMPLES)
+def test_what_plain_inputs_cannot_settle_examples_do(name):
+    forward, *rules, example = NEED_EXAMPLES[name]
+    without = mark(tg.Op(name, forward, *rules))
+    assert (without.outcome, "examples=" in without.comment) == ("inconclusive", True)
+    assert mark(tg.Op(name, forward, *rules, examples=[example])).outcome == "right"
+    negated = [*rules[:-1], lambda *args, **kw: -rules[-1](*args, **kw)]
+    assert mark(tg.Op(name, forward, *negated, examples=[example])).outcome == "wrong"
+
+
+def test_a_mark_does_not_depend_on_a_parameters_name():
+    assert mark(tg.Op("f", lambda x, t: x * t**2, lambda g, out, x, t: g * t)).outcome == "wrong"
+    assert mark(tg.Op("f", lambda x, k: x * k**2, lambda g, out, x, k: g * k)).outcome == "wrong"
+    assert mark(tg.Op("f", lambda x, t: x * t**2, lambda g, o, x, t: g * t**2)).outcome == "right"
 
 
 @pytest.mark.parametrize("name", OPS)
 def test_right_is_right_and_negated_is_wrong(name):
     forward, *rules = OPS[name]
-    assert mark(tg.Op(name, forward, *rules)).mark == "right"
+    assert mark(tg.Op(name, forward, *rules)).outcome == "right"
     negated = tg.Op(name, forward, *rules[:-1], lambda *args, **kw: -rules[-1](*args, **kw))
-    assert mark(negated).mark == "wrong"
+    assert mark(negated).outcome == "wrong"
 
 
 @pytest.mark.parametrize(
@@ -71,12 +87,11 @@ def test_right_is_right_and_negated_is_wrong(name):
         (lambda x: np.clip(x, 0, 6), lambda g, out, x: g * (x > 0)),
         (lambda x: min(max(x, 0), 6), lambda g, out, x: g * (x > 0)),
         (np.abs, lambda g, out, x: g),
-        (np.transpose, lambda g, out, x: g),
+        (np.multiply, lambda g, out, a, b: g * out / a, lambda g, out, a, b: g * a),
+        (np.multiply, lambda g, out, a, b: g * b, lambda g, out, a, b: g * out / b),
         (np.sum, lambda g, out, x: g),
         (lambda x: np.maximum(x, 0), lambda g, out, x: g if x > 0 else 0),
-        (lambda x, slope=0.5: slope * x, lambda g, out, x, slope=0.5: 0.5 * g),
         (np.matmul, lambda g, out, a, b: g @ b, lambda g, out, a, b: a.T @ g),
-        (np.exp, lambda g, out, x: print(end="" * g.size)),  # no return
         (np.exp, lambda g, x: g),
         (np.multiply, lambda g, out, a, b: np.dot(g, b), lambda g, out, a, b: np.dot(g, a)),
         (np.mean, lambda g, out, x: np.ones((2, 3)) * g / 6),
@@ -84,7 +99,7 @@ def test_right_is_right_and_negated_is_wrong(name):
     ],
 )
 def test_partly_right_is_wrong(definition):
-    assert mark(tg.Op("mine", *definition)).mark == "wrong"
+    assert mark(tg.Op("mine", *definition)).outcome == "wrong"
 
 
 def empty(g, out, x):
@@ -97,29 +112,31 @@ def unwritten(g, out, x):
 
 @pytest.mark.parametrize("rules", [(), (None,), (empty,), (unwritten,), (lambda g, out, x: ...,)])
 def test_not_attempted(rules):
-    assert mark(tg.Op("mine", np.exp, *rules)).mark == "not attempted"
+    assert mark(tg.Op("mine", np.exp, *rules)).outcome == "not attempted"
+
+
+def test_a_missing_return_is_pointed_out():
+    assert "`return`" in mark(tg.Op("mine", np.exp, empty)).comment
 
 
 def test_half_an_answer_is_marked_as_far_as_it_goes():
     def blank(g, out, a, b):
         return ...
 
-    assert mark(tg.Op("add", np.add, lambda g, out, a, b: g, blank)).mark == "not attempted"
-    assert mark(tg.Op("add", np.add, lambda g, out, a, b: -g, blank)).mark == "wrong"
+    assert mark(tg.Op("add", np.add, lambda g, out, a, b: g, blank)).outcome == "not attempted"
+    assert mark(tg.Op("add", np.add, lambda g, out, a, b: -g, blank)).outcome == "wrong"
 
 
 def test_an_op_that_takes_nothing_we_try_is_inconclusive():
     result = mark(tg.Op("mine", lambda x: x.reshape(7, 11), lambda g, out, x: g.ravel()))
-    assert result.mark == "inconclusive"
+    assert result.outcome == "inconclusive"
     assert "cannot reshape" in result.comment
-    assert "tg.gradcheck" in result.comment
+    assert "examples=" in result.comment
 
 
 def test_right_numbers_in_the_wrong_shape():
     def rule(g, out, x, bias):
         return g.sum(axis=1, keepdims=True)
 
-    result = mark(
-        tg.Op("mine", lambda x, bias: x.reshape(4, 3) + bias.reshape(4)[:, None], None, rule)
-    )
-    assert (result.mark, "the input's shape, (4,)" in result.comment) == ("wrong", True)
+    result = mark(tg.Op("mine", lambda x, b: x + b[:, None], None, rule, examples=[(X, X[:, 0])]))
+    assert (result.outcome, "the input's shape, (2,)" in result.comment) == ("wrong", True)

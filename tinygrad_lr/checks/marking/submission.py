@@ -1,0 +1,91 @@
+"""Marking one file. processes.py runs this module as a program, once for each student."""
+
+import os
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tinygrad_lr import ops
+from tinygrad_lr.checks.marking.engine import Examiner
+from tinygrad_lr.checks.marking.engine_questions import QUESTIONS
+from tinygrad_lr.checks.marking.marks import Mark, Result, describe
+from tinygrad_lr.checks.marking.rules import mark_rules
+from tinygrad_lr.checks.marking.running import run_file
+from tinygrad_lr.engine.op import Op
+from tinygrad_lr.engine.trees import branches
+
+Names = dict[str, Any]
+Questions = dict[str, Callable[[], Mark]]  # each name, with the function that marks it
+NOTHING_TO_MARK = "it defines no Op and no class named Value at its top level"
+
+
+def mark_file(path: Path, sheet: Path | None, saved: Path) -> None:
+    """Save the result after each question, so that an endless loop loses no earlier mark."""
+    sys.dont_write_bytecode = True  # no __pycache__ among the submissions
+    result = Result()
+    set_by_teacher = run_file(sheet, "sheet")[0] if sheet else None
+    sys.path.append(str(path.parent))  # last, so that a classmate's random.py hides nothing
+    sys.argv = [str(path)]
+    os.chdir(path.parent)
+    try:
+        answers, result.problems = run_file(path, "submission")
+    except (ValueError, OSError) as error:
+        answers, result.problems = {}, [str(error)]
+
+    # A file that gave errors and no answers has not been run, and gets no marks at all.
+    examiner = Examiner(answers.get("Value"))
+    questions = _questions(answers, answers, examiner)
+    if set_by_teacher and (questions or not result.problems):
+        questions = _questions(set_by_teacher, answers, examiner)
+    if not questions and not result.problems:
+        result.problems.append(NOTHING_TO_MARK)
+
+    result.marks = dict.fromkeys(questions, Mark("inconclusive", "marking stopped before its end"))
+    with np.errstate(all="ignore"):
+        for name, mark in questions.items():
+            result.save(saved)
+            try:
+                result.marks[name] = mark()
+            except (Exception, SystemExit) as error:
+                result.marks[name] = Mark("inconclusive", f"marking raised {describe(error)}")
+        result.finished = True
+        result.save(saved)
+        result.notes = list(examiner.notes())
+    result.save(saved)
+
+
+def _questions(sheet: Names, answers: Names, examiner: Examiner) -> Questions:
+    """Each Op of the sheet is a question. So is each operation that its Value class has."""
+    answered = _ops_in(answers)
+    questions: Questions = {
+        name: partial(mark_rules, op, answered.get(name)) for name, op in _ops_in(sheet).items()
+    }
+    if isinstance(sheet.get("Value"), type):
+        for question in QUESTIONS:
+            if sheet is answers or all(hasattr(sheet["Value"], x) for x in question.methods):
+                questions[f"Value: {question.name}"] = partial(examiner.mark, question.name)
+    return questions
+
+
+def _ops_in(names: Names) -> dict[str, Op]:
+    """The file's own Ops by name, whether they stand alone or in a list or a dict."""
+    values = [x for name, x in names.items() if not name.startswith("__")]
+    values += [x for value in values for _, x in branches(value)]
+    found: dict[str, Op] = {}
+    for op in values:
+        if isinstance(op, Op) and op not in [*ops.BUILT_IN.values(), *found.values()]:
+            name = str(op.name)
+            while name in found:
+                name += " again"
+            found[name] = op
+    return found
+
+
+if __name__ == "__main__":
+    file, output, *teachers = map(Path, sys.argv[1:])
+    mark_file(file, teachers[0] if teachers else None, output)
+    os._exit(0)  # without waiting for any thread that the student started
