@@ -79,6 +79,55 @@ def test_a_dead_edge_stands_out():
     assert "dashed" not in tg.draw(worked_example()).source
 
 
+def test_only_the_gradients_that_are_set_are_shown():
+    a, b = leaf(2), leaf(-3)
+    product = a * b
+    loss = product * 5
+
+    def gradients():
+        return sorted(text for text in texts(loss) if "grad" in text)
+
+    loss.grad = 1.0
+    assert gradients() == ["grad 1", *["grad not computed"] * 3]
+    product.grad = 4.0  # filled in by hand, and wrongly
+    assert gradients() == ["grad 1", "grad 4", *["grad not computed"] * 2]
+
+
+def outlines(drawing):
+    svg = ElementTree.fromstring(drawing.pipe("svg"))
+    boxes = svg.iterfind(".//{*}g[@class='node']/{*}polygon")
+    return [svg.get("viewBox"), *(x.get("points") for x in boxes)]
+
+
+@pytest.mark.parametrize("make", [sign_perceptron, network((2, 3, 1))[1]])
+def test_a_handout_has_the_layout_of_its_answer_key(make):
+    loss = make()
+    loss.backward()
+    key = outlines(tg.draw(loss))
+    for hide in ["values", "derivatives", ("values", "derivatives", "gradients")]:
+        assert outlines(tg.draw(loss, hide=hide)) == key
+
+
+def test_a_handout_holds_none_of_the_hidden_answers():
+    loss = worked_example()
+    loss.backward()
+    answers = {"values": "0.2689", "derivatives": "0.1966", "gradients": "16.08"}
+    for hide in answers:
+        source = tg.draw(loss, hide=hide).source
+        assert [kind for kind in answers if answers[kind] not in source] == [hide]
+        assert "−25" in source  # an input's value is the question
+    assert not re.search(r"\d\.\d{3}", tg.draw(loss, hide=list(answers)).source)
+
+
+def test_a_handout_does_not_tell_a_dead_edge_from_a_live_one():
+    def handout(x):
+        loss = tg.relu(leaf(x, "x") - 1)
+        loss.backward()
+        return tg.draw(loss, hide=["values", "derivatives", "gradients"]).source
+
+    assert handout(0).replace(">0<", ">2<") == handout(2)
+
+
 def test_modules_are_clusters_and_pictures_fit_a_screen():
     loss = network()[1]()
     loss.backward()
@@ -137,6 +186,8 @@ def test_without_a_renderer_dot_still_works(tmp_path, monkeypatch):
 def test_misuse_is_explained(tmp_path):
     with pytest.raises(ValueError, match=r"\.svg"):
         tg.draw(worked_example(), tmp_path / "graph.docx")
+    with pytest.raises(ValueError, match=r"'grads'.*'gradients'"):
+        tg.draw(worked_example(), hide="grads")
     with pytest.raises(TypeError, match="Tensor"):
         tg.draw(1.5)
     assert "nothing requires a gradient" in tg.draw(tg.Tensor(1) + 1).source

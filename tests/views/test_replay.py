@@ -123,24 +123,64 @@ def test_keys_slider_play_and_speed(show):
     expect(page.locator("#play")).to_have_text("Play")
 
 
-@pytest.mark.parametrize(("viewport", "smallest"), [(PROJECTOR, 15.9), (PHONE, 8)])
-@pytest.mark.parametrize("make", [sign_perceptron, network()[1]])
+def long_edge():
+    x = y = leaf(0.5, "x")
+    for _ in range(10):
+        y = y.tanh()
+    return y * x
+
+
+MEASURE = """replay => {
+    const view = replay.querySelector("#graph").getBoundingClientRect();
+    const isInView = (part) => {
+        const { left, right, top, bottom, width } = part.getBoundingClientRect();
+        return width && left >= view.left && right <= view.right
+            && top >= view.top && bottom <= view.bottom;
+    };
+    const copy = replay.querySelector("use");
+    const copied = (end) => isInView(copy) && copy.href.baseVal === `#${end.id}`;
+    const ends = [...replay.querySelectorAll(".node.active, .node.near")];
+    const seen = ends.filter((end) => isInView(end) || copied(end));
+    return [12 * ends[0].getScreenCTM().a, seen.length, document.documentElement.scrollWidth];
+}"""
+
+
+@pytest.mark.parametrize(("viewport", "smallest"), [(PROJECTOR, 15.9), (PHONE, 12.8)])
+@pytest.mark.parametrize("make", [sign_perceptron, network()[1], long_edge])
 def test_each_step_is_readable_with_both_ends_in_view(show, make, viewport, smallest):
     page = show(make(), viewport=viewport)
-    measure = """frame => {
-        const view = frame.getBoundingClientRect();
-        const ends = [...frame.querySelectorAll(".active, .near")];
-        const isInside = ({ left, right, top, bottom }) =>
-            left >= view.left && right <= view.right && top >= view.top && bottom <= view.bottom;
-        return [12 * ends[0].getScreenCTM().a, ends.filter((x) => isInside(x.getBoundingClientRect())).length,
-                document.documentElement.scrollWidth];
-    }"""  # noqa: E501
     page.click("#skip")
     while page.get_attribute("#next", "aria-disabled") == "false":
         press(page, "PageDown")
-        pixels, in_view, width = page.locator("#graph").evaluate(measure)
+        pixels, ends, width = page.locator("#replay").evaluate(MEASURE)
         assert pixels >= smallest
-        assert (in_view, width) == (3, viewport["width"])  # the edge and its two boxes
+        assert (ends, width) == (2, viewport["width"])
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(
+    ("make", "name", "label"),
+    [
+        (sign_perceptron, "guess", "Backward 3 of 6"),
+        (lambda: tg.log(leaf(1) - 2) * 3, "t₂", "Forward 2 of 3"),
+        (lambda: tg.sqrt(leaf(1) - 1) * 3, "t₂", "Backward 2 of 3"),
+    ],
+)
+def test_the_first_fault_is_marked_with_its_cause(show, make, name, label):
+    page = show(make())
+    assert page.locator(".faulty text").first.text_content() == name
+    page.click("#finding")
+    expect(page.locator("#position")).to_have_text(label)
+    assert tg.diagnose(make())[0].cause in page.inner_text("#cause")
+
+
+def test_a_folded_graph_ends_on_the_true_gradient(show):
+    w, b = leaf(0.5, "w"), leaf(0.1, "b")
+    products = [w * (i / 100) for i in range(100)]
+    page = show(sum((x + b - 1) ** 2 for x in products) / 100 + 0.01 * b**2)
+    press(page, "End")
+    assert box(page, "b").locator("text").last.text_content() == "grad −1.303"
+    assert "grad ?" not in page.locator("#graph").text_content()
 
 
 def answer(page, text):
@@ -173,7 +213,7 @@ def test_the_quiz_asks_for_local_derivatives_contributions_and_sums(show):
     for questions in script:
         for _ in questions:
             page.click("#reveal")
-            assert page.locator("#answer:focus, #retake:focus").count() == 1
+            assert page.locator("#answer:focus, #question:focus").count() == 1
         press(page, "PageDown")
     assert "0 of 7" in page.inner_text("#prompt")
 

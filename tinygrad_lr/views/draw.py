@@ -48,10 +48,10 @@ def draw(
         return [value, *(_slot(x, "grad ", "gradients" in hidden) for x in gradient_lines(node))]
 
     def label(step: Step) -> Slot:
-        slot = _slot(edge_text(step), "× ", "derivatives" in hidden)
-        if step.dies and not hidden:  # on a handout, a marked edge would give an answer away
-            return slot._replace(text=DIES)
-        return slot
+        answer = edge_text(step)
+        slot = _slot(answer, "" if step.local is None else "× ", "derivatives" in hidden)
+        is_marked = step.dies and not hidden  # on a handout, the mark would give an answer away
+        return Slot(DIES if is_marked else slot.text, max(slot.room, room_for(DIES)))
 
     boxes = {node: box(node) for node in picture.shown}
     drawing = picture.drawing(boxes, {step: label(step) for step in picture.edges})
@@ -63,4 +63,4 @@ def draw(
 def _slot(answer: str, lead: str, is_hidden: bool) -> Slot:
     """Room for the answer or its blank, whichever is written."""
     blank = lead + BLANK
-    return Slot(blank if is_hidden else answer, room_for(answer, blank))
+    return Slot(blank if is_hidden and answer else answer, room_for(answer, blank))

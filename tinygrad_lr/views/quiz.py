@@ -13,12 +13,13 @@ import numpy as np
 from tinygrad_lr.engine.backward import unbroadcast
 from tinygrad_lr.engine.values import Array
 from tinygrad_lr.text import MAX_LISTED, number, summary
+from tinygrad_lr.views.diagnosis.finding import Element, largest
 from tinygrad_lr.views.equations import gradient_name
 from tinygrad_lr.views.notation import rule_formula
 from tinygrad_lr.views.records import Records, Step
 
 TOLERANCE = 0.005  # half of what the page allows, which leaves the reader room to round
-Element = tuple[int, ...]
+_ORDINALS = ("first", "second", "third")
 
 
 class Given(NamedTuple):
@@ -39,11 +40,11 @@ def questions(records: Records, step: Step) -> list[dict[str, Any]]:
     if not np.size(step.returned):
         return []
     corner = np.asarray(step.returned)[(slice(MAX_LISTED),) * np.ndim(step.returned)]
-    element = np.unravel_index(np.argmax(np.abs(corner)), corner.shape)  # of an array, ask for one
+    element = largest(np.abs(corner))  # of an array, ask for one element
     asked = []
     with np.errstate(all="ignore"):
-        for question in _candidates(records, step, tuple(map(int, element))):
-            at = _within(question.truth, tuple(map(int, element)))
+        for question in _candidates(records, step, element):
+            at = _within(question.truth, element)
             answer, worked = np.asarray(question.truth)[at], np.asarray(question.from_givens)[at]
             if np.isfinite(answer) and abs(worked - answer) <= TOLERANCE * abs(answer):
                 part = f"element {list(at)} of " if at else ""
@@ -75,7 +76,7 @@ def _candidates(records: Records, step: Step, element: Element) -> Iterator[Ques
     is_small = all(np.size(x) <= MAX_LISTED for x in arrays)
     is_elementwise = all(np.shape(x) in (np.shape(step.returned), ()) for x in arrays)
     rule = rule_formula(step, upstream if step.local is None else None)
-    if node.kind and rule and len(arrays) <= MAX_LISTED and (is_small or is_elementwise):
+    if node.kind and rule and len(node.inputs) <= len(_ORDINALS) and (is_small or is_elementwise):
         knowns = [given(x.name, x.value) for x in (*node.inputs, node)]
         named = [x for x, n in zip(knowns, (*node.inputs, node), strict=True) if not n.is_literal]
         call = replace(node.call, values=[x.array for x in knowns[:-1]], output=knowns[-1].array)
@@ -83,6 +84,8 @@ def _candidates(records: Records, step: Step, element: Element) -> Iterator[Ques
             local = f"∂{node.name}/∂{step.input.name}"
             worked = call.backward(step.index, np.ones_like(step.upstream))
             subject, hint = f"the local derivative {local}", f"{local} = {rule.text}"
+            if node.inputs.count(step.input) > 1:  # as in x * x, where the whole derivative is 2x
+                subject += f", through the {_ORDINALS[step.index]} input alone"
             yield Question("local", subject, named, hint, step.local, worked)
         elif is_small:
             g = given(upstream, step.upstream)

@@ -33,7 +33,7 @@ import numpy as np
 from tinygrad_lr.engine.tensor import Tensor
 from tinygrad_lr.engine.validation import require_graph
 from tinygrad_lr.engine.values import Array
-from tinygrad_lr.text import MAX_LISTED, any_of, number, summary
+from tinygrad_lr.text import MAX_LISTED, number, summary
 from tinygrad_lr.views.diagnose import findings_in
 from tinygrad_lr.views.equations import describe, equation, gradient_name, start
 from tinygrad_lr.views.folding import box_of
@@ -263,9 +263,7 @@ def _across_the_fold(picture: Picture, steps: list[Step]) -> Json:
     totals = {step.input: step.total for step in steps if step.input in picture.node_ids}
     notes = [f"The graph is folded here. Edges left out: {len(steps):,}."]
     if totals:
-        notes.append(
-            f"Wherever {any_of([x.name for x in totals])} is used in it, a share is added."
-        )
+        notes.append("Each box that the folded part uses gets its contributions from there.")
     for node, total in list(totals.items())[:MAX_LISTED]:
         notes.append(f"{gradient_name(picture.records, node)} is now {summary(total)}.")
     return {

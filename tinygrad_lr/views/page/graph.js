@@ -1,8 +1,8 @@
 // The picture: it follows the step, and pans and zooms by pointer, pinch and keyboard.
 
 const FONT_SIZE = 12; // of the graph's text, in its own units
-const SMALLEST_TEXT = 8; // in pixels. Rather than go below it, show one end of a long edge.
-const LARGEST_TEXT = 22;
+const LARGEST_TEXT = 22; // in pixels
+const MAX_SHRINK = 0.8; // of the readable size, to fit both ends of an edge
 const MARGIN = 12;
 
 class Graph {
@@ -11,8 +11,8 @@ class Graph {
   isFollowing = true; // until the reader chooses a size
   targets = [];
 
-  constructor(frame, { textSize, wheelZooms }) {
-    Object.assign(this, { frame, textSize });
+  constructor(frame, inset, { textSize, wheelZooms }) {
+    Object.assign(this, { frame, inset, textSize });
     new ResizeObserver(() => this.svg && this.follow()).observe(frame);
     frame.onwheel = (event) => {
       if (!wheelZooms && !event.ctrlKey && !event.metaKey) return; // the page around scrolls
@@ -54,6 +54,7 @@ class Graph {
   paint() {
     const [width, height] = [this.frame.clientWidth / this.scale, this.frame.clientHeight / this.scale];
     this.svg.setAttribute("viewBox", [this.centre.x - width / 2, this.centre.y - height / 2, width, height].join(" "));
+    this.inset.style.display = "none";
   }
 
   // The rectangle around some boxes and edges. Graphviz shifts them all by one transform.
@@ -72,13 +73,14 @@ class Graph {
     return Math.min(this.frame.clientWidth / (right - left), this.frame.clientHeight / (bottom - top));
   }
 
-  // Bring `ids` into view, or the first of them if they lie too far apart.
+  // Bring `ids` into view, or if they lie too far apart the first, with the far end in an inset.
   follow(ids = this.targets) {
     this.targets = ids;
     if (!this.frame.clientWidth || !this.frame.clientHeight) return; // as in a hidden notebook cell
     let bounds = ids.length ? this.boundsOf(ids) : this.whole;
-    const smallest = this.isFollowing ? SMALLEST_TEXT / FONT_SIZE : this.scale;
-    if (ids.length && this.scaleToFit(bounds) < smallest) bounds = this.boundsOf(ids.slice(0, 1));
+    const smallest = this.isFollowing ? (MAX_SHRINK * this.textSize) / FONT_SIZE : this.scale;
+    const isTooWide = ids.length > 1 && this.scaleToFit(bounds) < smallest;
+    if (isTooWide) bounds = this.boundsOf(ids.slice(0, 1));
     if (this.isFollowing) {
       const readable = Math.min(this.textSize / FONT_SIZE, this.scaleToFit(bounds));
       this.scale = Math.min(Math.max(readable, this.scaleToFit(this.whole)), LARGEST_TEXT / FONT_SIZE);
@@ -89,6 +91,26 @@ class Graph {
       y: centreOn(y, this.frame.clientHeight / this.scale, bounds.top, bounds.bottom, this.whole.bottom),
     };
     this.paint();
+    if (isTooWide) this.showInset(ids);
+  }
+
+  // A copy of the first box that is out of sight, in the corner towards which it lies.
+  showInset(ids) {
+    const view = this.frame.getBoundingClientRect();
+    const isHidden = (part) => {
+      const { left, right, top, bottom } = part.getBoundingClientRect();
+      return left < view.left || right > view.right || top < view.top || bottom > view.bottom;
+    };
+    const far = ids.map((id) => this.part(id)).find((part) => part.matches(".node") && isHidden(part));
+    if (!far) return;
+    const { x, y, width, height } = far.getBBox();
+    if (3 * height * this.scale > view.height) return; // it would cover the near end
+    const place = far.getBoundingClientRect();
+    this.inset.setAttribute("viewBox", [x, y, width, height].join(" "));
+    this.inset.firstElementChild.setAttribute("href", `#${far.id}`);
+    this.inset.style.cssText = `width: ${width * this.scale}px;
+      ${place.left + place.right < view.left + view.right ? "left" : "right"}: 8px;
+      ${place.top + place.bottom < view.top + view.bottom ? "top" : "bottom"}: 8px`;
   }
 
   resume() {

@@ -36,7 +36,7 @@ class Replay {
     style.replaceSync(STYLE);
     const root = Object.assign(host.attachShadow({ mode: "open" }), { adoptedStyleSheets: [style], innerHTML: MARKUP });
     const ui = Object.fromEntries([...root.querySelectorAll("[id]")].map((part) => [part.id, part]));
-    Object.assign(this, { host, options, ui, graph: new Graph(ui.graph, options) });
+    Object.assign(this, { host, options, ui, graph: new Graph(ui.graph, ui.inset, options) });
     ui.replay.hidden = true; // until there is something to show
     this.listen();
   }
@@ -143,7 +143,7 @@ class Replay {
   act(action) {
     action();
     if (this.quiz && !this.selected && !this.ui.slider.matches(":focus")) {
-      (this.ui.retake.hidden ? this.ui.answer : this.ui.retake).focus({ preventScroll: true });
+      (this.ui.answer.hidden ? this.ui.question : this.ui.answer).focus({ preventScroll: true });
     }
     this.host.dispatchEvent(new Event("replaychange"));
   }
@@ -160,7 +160,8 @@ class Replay {
       next,
       check,
       play: () => {
-        if (this.timer || this.asked) return this.move(this.position + (this.timer ? 0 : 1));
+        if (this.timer) return this.move(this.position);
+        if (this.asked) return next();
         this.play();
         this.go(this.position === this.last ? 0 : this.position + 1);
       },
@@ -283,7 +284,7 @@ class Replay {
     ui.line.textContent = step.line ?? "";
     ui.symbols.textContent = isWorked ? (step.symbols ?? "") : "";
     ui.numbers.textContent = isWorked ? worked.join(" ") : "";
-    ui.cause.textContent = finding?.position === this.position ? `${finding.title}. ${finding.cause}\n${finding.cure}` : "";
+    ui.cause.textContent = finding?.position === this.position ? `${finding.title}\nCause: ${finding.cause}\nCure: ${finding.cure}` : "";
     ui.notes.replaceChildren(...(asked ? [] : (step.notes ?? [])).map((note) => element("li", {}, note)));
     ui.figures.replaceChildren(...this.heatmaps(isWorked ? (step.figures ?? []) : []));
   }
