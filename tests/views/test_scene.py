@@ -7,6 +7,7 @@ import pytest
 
 import tinygrad_lr as tg
 from tests.views.examples import chain, leaf, network, worked_example
+from tinygrad_lr.checks.samples import samples
 from tinygrad_lr.text import summary
 from tinygrad_lr.views.records import Records
 from tinygrad_lr.views.scene import MAX_ELEMENTS, scene_of
@@ -42,7 +43,9 @@ def wide_stack():
 
 
 @pytest.mark.parametrize("limit", [2, 10, 25, 300])
-@pytest.mark.parametrize("make", [shared_weight, wide_stack, network()[1], lambda: chain(50)])
+@pytest.mark.parametrize(
+    "make", [shared_weight, wide_stack, lambda: network()[1](), lambda: chain(50)]
+)
 def test_at_the_last_step_every_box_holds_its_grad_folded_or_not(make, limit):
     loss = make()
     loss.backward()
@@ -107,9 +110,6 @@ def test_an_input_used_twice_by_one_op_is_asked_about_one_use_at_a_time():
 
 def test_every_op_makes_a_scene_of_plain_json():
     for op in tg.ops.BUILT_IN.values():
-        for example in op.examples:
-            *inputs, settings = example if isinstance(example[-1], dict) else (*example, {})
-            rules = [*op.rules, *op.rules[-1:] * len(inputs)]
-            out = op(*(leaf(x) if rule else x for x, rule in zip(inputs, rules)), **settings)  # noqa: B905
-            data = scene_of(out).data
+        for sample in samples(op):
+            data = scene_of(sample.call(*map(leaf, sample.variables))).data
             assert json.loads(json.dumps(data, allow_nan=False)) == data
