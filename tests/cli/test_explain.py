@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 from typer.testing import CliRunner
 
@@ -74,3 +78,55 @@ def test_numpy_prints_a_program_and_nothing_else():
 def test_bad_input_gets_a_message_that_points_at_it(arguments, message):
     with pytest.raises(ValueError, match=message):
         explain("--", *arguments)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_numpy_prints_valid_python_whatever_the_encoding(encoding):
+    command = [sys.executable, "-m", "tinygrad_lr", "explain", "é*θ", "é=2", "θ=3", "--numpy"]
+    namespace = {}
+    exec(
+        subprocess.check_output(command, env={**os.environ, "PYTHONIOENCODING": encoding}),
+        namespace,
+    )
+    assert namespace["formula"](2, 3) == (6, (3, 2))
+
+
+WORKSHEET = ["z = w*x; L = 7*sin(z)", "w=1.5", "x=0.8"]
+ANSWERS = {
+    "values": ["1.2", "0.932", "6.524"],
+    "derivatives": ["0.3624", "cos"],
+    "gradients": ["2.537", "2.029", "3.805"],
+}
+
+
+@pytest.mark.parametrize("form", [[], ["--latex"]])
+@pytest.mark.parametrize("hidden", ["values", "derivatives", "gradients", "gradients, values"])
+def test_hide_leaves_out_those_answers_and_no_others(tmp_path, hidden, form):
+    text = explain(*WORKSHEET, *form, "--hide", hidden, "--graph", tmp_path / "g.dot")
+    assert "w = 1.5" in text
+    assert text.startswith(r"\begin{align*}") == bool(form)
+    for kind, answers in ANSWERS.items():
+        assert [answer in text for answer in answers] == [kind not in hidden] * len(answers)
+    assert "______" in (tmp_path / "g.dot").read_text(encoding="utf-8")
+
+
+def test_no_note_or_finding_gives_a_hidden_answer_away():
+    text = explain("sum(sign(w) + b*x*x)", "w=1", "b=7", "x=[3,4]", "--hide=gradients")
+    for answer in ("dies", "Zero", "42", "56", "25"):
+        assert answer not in text
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--hide", "grads"], "cannot hide 'grads': choose among 'values'"),
+        (["--hide", "values", "--numpy"], "--numpy would show"),
+        (["--hide", "values", "--html", "p.html"], "--html would show"),
+        (["--latex", "--numpy"], "only one"),
+    ],
+)
+def test_options_that_cannot_be_met_write_nothing(tmp_path, monkeypatch, options, message):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ValueError, match=message):
+        explain(*WORKSHEET, "--graph", "g.dot", *options)
+    assert not list(tmp_path.iterdir())

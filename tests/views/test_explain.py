@@ -1,5 +1,8 @@
 import io
 import math
+import os
+import shutil
+import subprocess
 import sys
 
 import numpy as np
@@ -7,7 +10,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import tinygrad_lr as tg
-from tests.views.examples import chain, leaf, sign_perceptron, worked_example
+from tests.views.examples import AWKWARD_NAMES, chain, leaf, sign_perceptron, worked_example
+from tinygrad_lr.checks.samples import samples
 from tinygrad_lr.text import number, summary
 
 
@@ -114,3 +118,86 @@ def test_saturated_cross_entropy_explains_its_detour():
     assert "where" not in text
     assert "fork" not in text
     assert "dies" not in text
+
+
+def test_small_matrices_show_their_numbers_and_an_outer_product_reads_as_one():
+    W, x = leaf([[1, -2, 3.5], [4, 5, 6]]), np.array([1, 0.5, -1])
+    z = W @ x
+    explanation = tg.explain(z @ np.array([2, 10]))
+    assert "  W = [1  −2  3.5]\n      [4   5    6]\n" in str(explanation)
+    assert (
+        "     ∂loss/∂W = (∂loss/∂z) xᵀ\n"
+        "     = [2, 10] [1, 0.5, −1]ᵀ = [ 2  1   −2]\n"
+        "                               [10  5  −10]\n"
+    ) in str(explanation)
+    assert "- ```\n  W = [1  −2  3.5]\n      [4   5    6]\n  ```" in explanation.markdown()
+    assert "W = [1  −2  3.5]\n    [4   5    6]</pre>" in explanation._repr_html_()
+    assert r"W = \begin{bmatrix}1 & -2 & 3.5 \\ 4 & 5 & 6\end{bmatrix}" in explanation.latex()
+    v = np.array([1, 2])
+    assert "∂out/∂W = v (∂out/∂out)ᵀ" in str(tg.explain(v @ W))
+
+
+def test_wide_matrices_break_the_line_and_large_ones_give_their_range():
+    A = leaf(np.random.default_rng(0).normal(size=(4, 4)) / 1e5)
+    text = str(tg.explain((A @ A.tanh()).sum()))
+    assert max(len(line) for line in text.splitlines() if ".py" not in line and "[" in line) < 110
+    assert "…" not in text
+    assert "[0 … 9], shape (5, 2)" in str(tg.explain(leaf(np.arange(10).reshape(5, 2)).sum()))
+
+
+def test_a_matrix_stays_aligned_in_ascii(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), encoding="ascii"))
+    A = leaf([[1, -np.inf], [2, 3]])
+    assert "  A.T = transpose(A) = [   1  2]" in (text := str(tg.explain(A.T.sum())))
+    assert "\n                       [-inf  3]\n" in text
+
+
+@pytest.mark.parametrize("name", [*tg.ops.BUILT_IN, "edited"])
+def test_an_op_of_ones_own_may_have_any_name(name):
+    triple = tg.Op(name, lambda x: 3 * x, lambda g, out, x: 3 * g)
+    x = leaf(2)
+    loss = triple(x)
+    assert f"loss = {name}(x) = 6" in str(tg.explain(loss))
+    assert "1 × 3 = 3" in str(tg.explain(loss))
+    assert f"{name}(x)" in tg.draw(loss).source
+    assert not tg.diagnose(loss)
+
+
+def test_latex_in_symbols_and_numbers():
+    latex = tg.explain(worked_example()).latex()
+    assert latex.startswith("\\begin{align*}\n")
+    assert latex.endswith("= -0.7311\n\\end{align*}\n")
+    assert r"\frac{\partial \mathit{loss}}{\partial p} \times p\cdot (1 - p)" in latex
+    assert r"& = -3.718 \times 0.1966 = -0.7311" in latex
+    x, n_1 = leaf(2), leaf(3)
+    assert r"\mathit{n\_1}\cdot {x}^{(\mathit{n\_1} - 1)}" in tg.explain(x**n_1).latex()
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex on PATH")
+def test_pdflatex_compiles_every_op_and_any_name(tmp_path):
+    names = [*AWKWARD_NAMES, r"\undefined", "%#~{", "}^_", "x²", "λé名", "(", "2", "aᵀᵀ", "\v", "≠"]
+    odd = tg.Op(r"^\undefined{ ^^ ((", lambda x, how: x, lambda g, out, x, how: g)
+    losses = [sum(odd(leaf(2, name) ** leaf(3, name), how=name) for name in names), chain(500)]
+    for op in tg.ops.BUILT_IN.values():
+        losses += [sample.call(*map(leaf, sample.variables)) for sample in samples(op)]
+    blocks = [tg.explain(loss, limit=200).latex() for loss in losses]
+    blocks.append(tg.explain(worked_example(), hide=["values", "gradients"]).latex())
+    start, end = r"\documentclass{article}\usepackage{amsmath}\begin{document}", r"\end{document}"
+    (tmp_path / "a.tex").write_text("\n".join([start, *blocks, end]), encoding="ascii")
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "a.tex"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout[-1000:]
+    assert r"Overfull \vbox" not in run.stdout  # long blocks break across pages
+
+
+def test_a_cp1252_pipe_takes_any_name():
+    program = """
+import tinygrad_lr as tg
+σ = tg.Op("σᵀ", lambda x: 2 * x, lambda g, out, x: -2 * g)
+θ = tg.Tensor(-1.0, requires_grad=True)
+loss = σ(θ).relu() + 1
+print(tg.explain(loss), tg.explain(loss).steps, tg.diagnose(loss), tg.diagnose(σ(θ)))
+"""
+    environment = {**os.environ, "PYTHONIOENCODING": "cp1252"}
+    printed = subprocess.check_output([sys.executable, "-c", program], env=environment)
+    assert b"dloss/d\\u03b8 = 0" in printed

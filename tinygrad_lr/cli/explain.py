@@ -18,12 +18,26 @@ def explain(
     numpy: Annotated[
         bool, typer.Option("--numpy", help="Print the passes as a NumPy program instead.")
     ] = False,
+    latex: Annotated[bool, typer.Option("--latex", help="Print the steps as LaTeX.")] = False,
+    hide: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="WHAT",
+            help="Leave blanks in the steps and the graph for any of values,derivatives,gradients.",
+        ),
+    ] = None,
 ) -> None:
     """Show every step of backprop through a formula."""
     import numpy as np
 
     import tinygrad_lr as tg
     from tinygrad_lr.views.formula import Formula, read_values
+
+    hidden = [word.strip() for words in hide or [] for word in words.split(",")]
+    if numpy and latex:
+        raise ValueError("--numpy and --latex each replace the text, so give only one")
+    if hidden and (numpy or html):
+        raise ValueError(f"{'--numpy' if numpy else '--html'} would show what --hide hides")
 
     parsed, arrays = Formula(formula), read_values(values or [])
     out = parsed.evaluate({k: tg.Tensor(x, requires_grad=True, name=k) for k, x in arrays.items()})
@@ -34,17 +48,19 @@ def explain(
     with np.errstate(all="ignore"):
         out.backward(np.ones(out.shape))
         if graph:
-            tg.draw(out, graph)
+            tg.draw(out, graph, hide=hidden)
         if html:
             tg.replay(out, html)
         if numpy:
             every_argument = tuple(range(len(arrays)))
             compiled = tg.jit(tg.value_and_grad(parsed.function(list(arrays)), every_argument))
             compiled(*arrays.values())
-            print(compiled.source, end="")
+            typer.echo(compiled.source.encode(), nl=False)  # Python reads a program as UTF-8
+        elif latex:
+            print(tg.explain(out, limit=None, hide=hidden).latex(), end="")
         else:
-            print(tg.explain(out, limit=None))
-            if findings := tg.diagnose(out):
+            print(tg.explain(out, limit=None, hide=hidden))
+            if not hidden and (findings := tg.diagnose(out)):
                 print(f"\n{findings}")
     for path in filter(None, (graph, html)):
         typer.echo(f"Wrote {path}", err=True)

@@ -1,140 +1,193 @@
 """`explain`: a backward pass written out, one multiplication at a time."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from html import escape
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from tinygrad_lr.engine.tensor import Tensor
 from tinygrad_lr.engine.validation import require_graph
-from tinygrad_lr.text import for_terminal, summary
-from tinygrad_lr.views.equations import Equation, describe, equation, gradient_name, start
-from tinygrad_lr.views.palette import BLUE
-from tinygrad_lr.views.records import Records
+from tinygrad_lr.text import for_terminal
+from tinygrad_lr.views.equations import Numbers, describe, equation, gradient_name, start
+from tinygrad_lr.views.grids import laid_out, wrapped
+from tinygrad_lr.views.latex import Typesetter
+from tinygrad_lr.views.records import Node, Records, Step
 
 T = TypeVar("T")
 BACKWARD = "Backward: upstream gradient × local derivative = contribution"
+LATEX_WIDTH = 60  # characters of a formula that fit across a page
+_PAGE_MAY_END = r" \displaybreak[0]\\"
+
+
+class _Entry(NamedTuple):
+    """A value, a gradient, a remark or, with a number and a title, a backward step."""
+
+    formulas: Sequence[str] = ()
+    notes: Sequence[str] = ()
+    source: str = ""
+    number: int = 0
+    title: str = ""
 
 
 class Explanation:
-    """Prints as text, shows as a table in a notebook, and gives `.markdown()` for a handout.
+    """Prints as text, shows as a table in a notebook, and gives `.markdown()` and `.latex()`.
 
     `.steps` holds the record of every edge, however much of the text is abridged.
     """
 
-    def __init__(self, records: Records, limit: int | None) -> None:
+    def __init__(self, records: Records, limit: int | None, numbers: Numbers) -> None:
+        def value(node: Node) -> _Entry:
+            line = node.line if node.inputs else None
+            return _Entry([describe(node, numbers)], source=str(line or ""))
+
+        def backward(numbered: tuple[int, Step]) -> _Entry:
+            step = equation(records, numbered[1], numbers)
+            worked = f"= {step.numbers} = {step.result}" if step.numbers else f"= {step.result}"
+            return _Entry([step.symbols, worked], step.notes, step.line, numbered[0], step.title)
+
+        def gradient(node: Node) -> _Entry:
+            return _Entry([f"{gradient_name(records, node)} = {numbers.gradient(node.gradient)}"])
+
         self.steps = records.steps
-        self._start = start(records)
         nodes = [node for node in records.nodes if not node.is_literal]
+        self._names = [node.name for node in nodes]
+        inputs = _abridged(value, [x for x in nodes if not x.inputs], limit, "inputs")
+        results = _abridged(value, [x for x in nodes if x.inputs], limit, "operations")
+        steps = _abridged(backward, list(enumerate(self.steps, 1)), limit, "steps")
         parameters = [node for node in nodes if node.is_parameter]
-        # In each list, a string says what has been left out.
-        self._forward: list[str | tuple[str, str]] = []
-        previous = None
-        leaves, ops = [x for x in nodes if not x.inputs], [x for x in nodes if x.inputs]
-        for x in _abridged(leaves, limit, "inputs") + _abridged(ops, limit, "operations"):
-            if isinstance(x, str):
-                self._forward.append(x)
-            else:
-                line = x.line if x.inputs else None
-                self._forward.append((describe(x), str(line) if line and line != previous else ""))
-                previous = line
-        self._backward = [
-            x if isinstance(x, str) else (x[0], equation(records, x[1]))
-            for x in _abridged(list(enumerate(self.steps, 1)), limit, "steps")
-        ]
-        self._gradients = [
-            x if isinstance(x, str) else f"{gradient_name(records, x)} = {summary(x.gradient)}"
-            for x in _abridged(parameters, limit, "gradients")
-        ]
+        self._sections = {
+            "Forward": inputs + list(_each_source_once(results)),
+            BACKWARD: [_Entry(notes=[start(records, numbers)]), *steps],
+            "Gradients": _abridged(gradient, parameters, limit, "gradients"),
+        }
 
     def __repr__(self) -> str:
-        return for_terminal("\n".join(self._lines()))
+        # Matrices are laid out last, since an ASCII spelling may be longer.
+        lines = for_terminal("\n".join(self._lines())).split("\n")
+        return "\n".join(row for line in lines for row in _indented(line))
 
     def _lines(self) -> Iterator[str]:
-        yield "Forward"
-        width = min(48, max(len(row[0]) for row in self._forward))
-        for row in self._forward:
-            yield f"  {row}" if isinstance(row, str) else f"  {row[0]:{width}}   {row[1]}".rstrip()
-        yield from ("", BACKWARD, f"  {self._start}")
-        for entry in self._backward:
-            yield ""
-            if isinstance(entry, str):
-                yield f"  {entry}"
-                continue
-            position, step = entry
-            yield f"{position:3}. {step.title}" + (f"   [{step.line}]" if step.line else "")
-            yield from (f"     {text}" for text in (step.symbols, _worked(step), *step.notes))
-        yield from ("", "Gradients", *(f"  {text}" for text in self._gradients))
+        beside = [x.formulas[0] for x in self._sections["Forward"] if x.formulas]
+        width = min(48, max(len(laid_out(text)[0]) for text in beside))
+        for heading, entries in self._sections.items():
+            yield from [heading] if heading == "Forward" else ["", heading]
+            for position, entry in enumerate(entries):
+                texts = [*entry.formulas, *entry.notes]
+                if heading == BACKWARD and position:
+                    yield ""
+                if entry.number:
+                    source = f"   [{entry.source}]" if entry.source else ""
+                    yield f"{entry.number:3}. {entry.title}{source}"
+                    yield from (f"     {text}" for text in texts)
+                else:
+                    gap = " " * (width - len(laid_out(texts[0])[0]))
+                    yield f"  {texts[0]}{gap}   {entry.source}"
 
     def markdown(self) -> str:
         """The explanation as Markdown."""
-        lines = ["### Forward", ""]
-        for row in self._forward:
-            cells = [row] if isinstance(row, str) else row
-            lines.append("- " + ", from ".join(_code(cell) for cell in cells if cell))
-        lines += ["", f"### {BACKWARD}", "", _code(self._start), ""]
-        for entry in self._backward:
-            if isinstance(entry, str):
-                lines += ["", entry, ""]
-                continue
-            position, step = entry
-            lines.append(f"{position}. {_code(step.title)}")
-            parts = (step.symbols, _worked(step), *step.notes, step.line)
-            lines += [f"{'':{len(str(position)) + 2}}- {_code(text)}" for text in parts if text]
-        lines += ["", "### Gradients", "", *(f"- {_code(text)}" for text in self._gradients)]
-        return "\n".join(lines) + "\n"
+        lines = []
+        for heading, entries in self._sections.items():
+            lines += ["", f"### {heading}", ""]
+            for entry in entries:
+                texts = [*entry.formulas, *entry.notes]
+                if entry.number:
+                    lines.append(f"{entry.number}. {_code(entry.title)}")
+                    indent = " " * (len(str(entry.number)) + 2)
+                    for text in filter(None, [*texts, entry.source]):
+                        lines += [indent + line for line in _bullet(text)]
+                elif entry.formulas:
+                    lines += _bullet(texts[0], entry.source)
+                else:
+                    lines += ["", _code(texts[0]), ""]
+        return re.sub("\n{3,}", "\n\n", "\n".join(lines)).strip() + "\n"
+
+    def latex(self) -> str:
+        """The explanation as an `align*` block, in ASCII. The document must load amsmath."""
+        typeset = Typesetter(self._names)
+        lines = []
+        for heading, entries in self._sections.items():
+            lines.append(rf"\intertext{{\textbf{{{Typesetter([]).sentence(heading)}}}}}")
+            for entry in entries:
+                if entry.number:
+                    lines.append(rf"\intertext{{{entry.number}. {typeset.sentence(entry.title)}}}")
+                if rows := [row for x in entry.formulas for row in wrapped(x, LATEX_WIDTH)]:
+                    formulas = " \\\\\n".join(f"& {typeset.formula(row)}" for row in rows)
+                    lines.append(formulas + _PAGE_MAY_END)
+                lines += [rf"\intertext{{\raggedright {typeset.sentence(x)}}}" for x in entry.notes]
+        body = "\n".join(lines).removesuffix(_PAGE_MAY_END)
+        return f"\\begin{{align*}}\n{body}\n\\end{{align*}}\n"
 
     def _repr_html_(self) -> str:
-        rows = [_heading("Forward")]
-        for row in self._forward:
-            rows.append(_row(*map(escape, (row, "") if isinstance(row, str) else row)))
-        rows += [_heading(BACKWARD), _row(escape(self._start))]
-        for entry in self._backward:
-            if isinstance(entry, str):
-                rows.append(_row(escape(entry)))
-                continue
-            position, step = entry
-            worked = f'<b style="color:{BLUE}">{escape(_worked(step))}</b>'
-            notes = [f"<i>{escape(note)}</i>" for note in step.notes]
-            parts = [escape(f"{position}. {step.title}"), escape(step.symbols), worked, *notes]
-            rows.append(_row("<br>&emsp;".join(parts), escape(step.line)))
-        rows += [_heading("Gradients"), *(_row(escape(text)) for text in self._gradients)]
-        return f'<table class="tex2jax_ignore mathjax_ignore">{"".join(rows)}</table>'
+        """It sets no colour, so that it suits a notebook's light and dark themes alike."""
+        rows = []
+        for heading, entries in self._sections.items():
+            rows.append(f'<th colspan="2" style="text-align:left;padding-top:1em">{heading}</th>')
+            for entry in entries:
+                parts = [*map(_html, entry.formulas), *(f"<i>{_html(x)}</i>" for x in entry.notes)]
+                if entry.number:
+                    parts.insert(0, f"<b>{entry.number}. {escape(entry.title)}</b>")
+                cell = '<td style="text-align:left;vertical-align:top'
+                rows.append(
+                    f'{cell}">{"".join(f"<div>{part}</div>" for part in parts)}</td>'
+                    f'{cell};opacity:.75;font-family:monospace">{escape(entry.source)}</td>'
+                )
+        body = "".join(f"<tr>{row}</tr>" for row in rows)
+        return f'<table class="tex2jax_ignore mathjax_ignore">{body}</table>'
 
 
-def explain(loss: Tensor, limit: int | None = 40) -> Explanation:
+def explain(loss: Tensor, limit: int | None = 40, *, hide: str | Iterable[str] = ()) -> Explanation:
     """Every step of `loss.backward()`, in symbols and numbers. Changes no `.grad`.
 
-    Past `limit` steps the middle is left out; `limit=None` shows all.
+    Past `limit` steps the middle is left out; `limit=None` shows all. `hide` leaves blanks for any
+    of "values", "derivatives" and "gradients".
     """
     records = Records(loss)
     require_graph(loss)
     if limit is not None and limit < 1:
         raise ValueError(f"limit must be at least 1, or None, not {limit}")
-    return Explanation(records, limit)
+    return Explanation(records, limit, Numbers(matrices=True, hide=hide))
 
 
-def _abridged(items: Sequence[T], limit: int | None, noun: str) -> list[T | str]:
+def _abridged(
+    entry: Callable[[T], _Entry], items: Sequence[T], limit: int | None, noun: str
+) -> list[_Entry]:
     if limit is None or len(items) <= limit:
-        return list(items)
+        return list(map(entry, items))
     gap = f"… abridged: {len(items) - limit:,} of {len(items):,} {noun} are left out (see limit=) …"
-    return [*items[: limit - limit // 2], gap, *items[len(items) - limit // 2 :]]
+    first, last = items[: limit - limit // 2], items[len(items) - limit // 2 :]
+    return [*map(entry, first), _Entry(notes=[gap]), *map(entry, last)]
 
 
-def _worked(step: Equation) -> str:
-    return f"= {step.numbers} = {step.result}" if step.numbers else f"= {step.result}"
+def _each_source_once(entries: list[_Entry]) -> Iterator[_Entry]:
+    previous = ""
+    for entry in entries:
+        yield entry._replace(source="") if entry.source == previous else entry
+        previous = entry.source
+
+
+def _indented(line: str) -> list[str]:
+    text = line.lstrip()
+    return [line[: len(line) - len(text)] + row for row in laid_out(text)]
+
+
+def _bullet(text: str, source: str = "") -> list[str]:
+    """An item of a Markdown list. One that holds a matrix becomes a block of code."""
+    if "\v" not in text:
+        return ["- " + ", from ".join(map(_code, filter(None, [text, source])))]
+    fence = "``" + _fence(text)
+    after = [f"from {_code(source)}"] if source else []
+    return [f"- {fence}", *(f"  {row}" for row in [*laid_out(text), fence, *after])]
 
 
 def _code(text: str) -> str:
     """A Markdown code span that no name can break out of."""
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
+    return f"{_fence(text)} {text} {_fence(text)}" if "`" in text else f"`{text}`"
 
 
-def _heading(text: str) -> str:
-    return f'<tr><th colspan="2" style="text-align:left;padding-top:1em">{text}</th></tr>'
+def _fence(text: str) -> str:
+    return "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
 
 
-def _row(main: str, source: str = "") -> str:
-    cell = '<td style="text-align:left;vertical-align:top'
-    return f'<tr>{cell}">{main}</td>{cell};opacity:.7;font-family:monospace">{source}</td></tr>'
+def _html(text: str) -> str:
+    rows = escape("\n".join(laid_out(text)))
+    return f'<pre style="margin:.3em 0;background:none">{rows}</pre>' if "\v" in text else rows

@@ -157,6 +157,9 @@ class _Writer:
             case "np.exp", traced.Node(call="log_probabilities", args=[x, axis]):
                 along = f", axis={axis}" if node.value.ndim > 1 else ""
                 return Text(f"softmax({self.write(x).text}{along})")
+            case "*", column, row if vectors := _outer_factors(column, row):
+                u, v = (self.write(x).at_least(ATOM) for x in vectors)
+                return Text(f"{u} {v}ᵀ", PRODUCT)
             case (".T", x):
                 return Text(f"{self.write(x).at_least(ATOM)}ᵀ".removesuffix("ᵀᵀ"))
             case "**", x, 2:
@@ -173,3 +176,19 @@ class _Writer:
             return syntax.infix(left, node.call, right, _SHOWN[node.call])
         text = syntax.expression(node, self.write)
         return Text(text.text.removeprefix("np.")) if node.call.startswith("np.") else text
+
+
+def _outer_factors(column: Any, row: Any) -> tuple[traced.Node, traced.Node] | None:
+    """u and v, if `column * row` is the outer product `u[:, None] * v` or `... * v[None, :]`."""
+    u, v = _with_new_axis(column, 1), _with_new_axis(row, 0) or row
+    return (u, v) if u and isinstance(v, traced.Node) and np.ndim(v.value) == 1 else None
+
+
+def _with_new_axis(item: Any, axis: int) -> traced.Node | None:
+    """The vector that `item` makes into a row (axis 0) or a column (axis 1), if it does."""
+    match item:
+        case traced.Node(call="[]", args=[traced.Node() as x, at]) if np.ndim(x.value) == 1:
+            is_whole = all(part in (None, ..., slice(None)) for part in np.index_exp[at])
+            if is_whole and item.value.shape == np.expand_dims(x.value, axis).shape:
+                return x
+    return None
