@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -6,11 +7,12 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from sklearn.datasets import load_breast_cancer
 
 import tinygrad_lr as tg
 from tests.cli.running import run
-from tests.data.tables import dataset, with_labels, write
-from tinygrad_lr.cli import fit_files
+from tests.data.tables import dataset, like_titanic, with_labels, write
+from tinygrad_lr.data import fit_folder
 
 ROOT = Path(__file__).parents[2]
 HOURS = ROOT / "examples" / "hours.csv"
@@ -38,6 +40,7 @@ def test_the_report_and_the_files(fit, tmp_path):
     slope = expected.params.hours
     assert [*map(float, row[1:])] == pytest.approx([slope, expected.bse.hours, np.exp(slope)], 1e-4)
     assert "On the 24 training rows" in printed.out
+    assert f"always guessing 'yes' would give {13 / 24:.4g}" in printed.out
     assert "epoch" in printed.err
     for name, start in [("loss.png", b"\x89PNG"), ("boundary.png", b"\x89PNG")]:
         assert (tmp_path / name).read_bytes().startswith(start)
@@ -71,6 +74,34 @@ def test_penguins_with_text_and_gaps_match_statsmodels(summary):
     assert list(found["coefficients"].values()) == pytest.approx(list(expected.params[1:]), 1e-3)
     assert list(found["standard_errors"].values()) == pytest.approx(list(expected.bse[1:]), 1e-3)
     assert (found["rows"], sum(map(len, found["rows_left_out"].values()))) == (333, 11)
+
+
+def test_a_table_like_the_titanics_fits_with_defaults(summary, tmp_path):
+    file = write(tmp_path, like_titanic())
+    found = summary(file, "--target Survived")
+    left_out = {"PassengerId": "id", "Name": "repeats", "Ticket": "repeats", "Cabin": "empty"}
+    assert found["columns_left_out"].keys() == left_out.keys()
+    assert all(word in found["columns_left_out"][name] for name, word in left_out.items())
+    formula = "Survived ~ Sex + Embarked + Pclass + Age + SibSp + Parch + Fare"
+    expected = smf.logit(formula, pd.read_csv(file)).fit(disp=0)
+    weights = {x.replace("[T.", "=").rstrip("]"): w for x, w in expected.params[1:].items()}
+    assert found["coefficients"] == pytest.approx(weights, abs=1e-5)
+    assert found["rows"] == expected.nobs
+    assert found["guessing_accuracy"] == pytest.approx(1 - expected.model.endog.mean())
+
+
+def test_separable_classes_get_the_warning_first_and_no_odds_ratios(fit, tmp_path):
+    table = load_breast_cancer(as_frame=True).frame
+    report = fit(write(tmp_path, table.to_csv(index=False)), "--target target").out
+    assert report.startswith("Warning: The classes are separable")
+    assert "odds ratio" not in report
+
+
+def test_how_the_file_was_read_comes_first_and_is_counted(fit, summary, tmp_path):
+    file = write(tmp_path, "Spring term\n" + HOURS.read_text().replace("7,yes", "7,YES"))
+    assert fit(file, "--target passed").out.startswith("Note: Skipped above the table: row 1.")
+    reading = summary(file, "--target passed")["reading"]
+    assert [(note["kind"], note["count"]) for note in reading] == [("skipped", 1), ("merged", 2)]
 
 
 def test_odds_ratios_of_three_classes_match_statsmodels(summary):
@@ -124,6 +155,7 @@ def test_troubles_are_said_in_words_and_names_stay_text(fit, tmp_path):
         ("--target passed --hidden 4", "--hidden does not apply to --model logistic"),
         ("--target passed --model mlp --hidden x", "--hidden must be"),
         ("--target passed --solver rule", "'sgd' or 'newton'"),
+        ("--target passed --exclude huors", "Did you mean 'hours'?"),
         ("--target passed --decimal x", "--decimal must be"),
     ],
 )
@@ -134,11 +166,47 @@ def test_a_mistake_gets_a_message_and_writes_nothing(fit, tmp_path, options, mes
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("name", fit_files.NAMES)
-def test_an_input_inside_the_folder_is_never_overwritten(fit, tmp_path, name):
+@pytest.mark.parametrize("name", fit_folder.NAMES)
+def test_the_users_own_file_is_never_replaced_or_removed(fit, tmp_path, name):
     file = write(tmp_path, HOURS.read_bytes(), name)
-    assert "overwrite the input" in fit(file, "--target passed", status=2).err
+    for source in (HOURS, file):
+        printed = fit(source, "--target passed", status=2)
+        assert f"{name} is in the way" in printed.err
+        assert "Training" not in printed.err
     assert file.read_bytes() == HOURS.read_bytes()
+    assert list(tmp_path.iterdir()) == [file]
+
+
+def test_a_file_of_an_earlier_fit_that_was_edited_or_made_read_only_stays(fit, tmp_path):
+    fit(HOURS, "--target passed")
+    (tmp_path / "model.json").chmod(0o444)
+    assert "read-only" in fit(PENGUINS, "--target sex", status=2).err
+    (tmp_path / "model.json").chmod(0o644)
+    mine = write(tmp_path, "mine", "boundary.png")
+    assert "in the way" in fit(PENGUINS, "--target sex", status=2).err
+    assert mine.read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("out", "message"), [("", "read-only"), ("a/b", "read-only"), ("file/a", "is a file")]
+)
+def test_a_folder_that_cannot_be_written_is_refused_before_training(capsys, tmp_path, out, message):
+    write(tmp_path, "", "file")
+    tmp_path.chmod(0o555)
+    printed = run(capsys, "fit", HOURS, "--target", "passed", "--out", tmp_path / out, status=2)
+    assert message in printed.err
+    assert "Training" not in printed.err
+
+
+@pytest.mark.parametrize("model", ["logistic", "mlp --hidden 2 --epochs 2"])
+def test_the_graph_and_page_show_averages_and_no_single_row(fit, tmp_path, model):
+    rows = {7117: "a", 7339: "a", 8228: "b", 8446: "b", 9559: "alone"}
+    file = write(tmp_path, "\n".join(["x,y", *(f"{x},{y}" for x, y in rows.items())]))
+    fit(file, f"--target y --categorical y --model {model}")
+    for name in ("graph.svg", "steps.html"):
+        numbers = set(re.findall(r"(?<![\d.#])\d{4}(?!\d)", (tmp_path / name).read_text("utf-8")))
+        assert {"7228", "8337"} <= numbers
+        assert numbers.isdisjoint(map(str, rows))
 
 
 def test_a_later_fit_replaces_all_of_an_earlier_one_or_nothing(fit, tmp_path, monkeypatch):
@@ -151,7 +219,7 @@ def test_a_later_fit_replaces_all_of_an_earlier_one_or_nothing(fit, tmp_path, mo
     fit(HOURS, "--target passed")
     earlier = files()
     with monkeypatch.context() as patch:
-        patch.setattr(fit_files, "replay", press_ctrl_c)
+        patch.setattr(fit_folder, "replay", press_ctrl_c)
         fit(PENGUINS, "--target sex", status=130)
     assert files() == earlier
     fit(PENGUINS, "--target sex")
@@ -164,11 +232,9 @@ def test_without_graphviz_the_model_is_still_saved(fit, tmp_path, monkeypatch):
     monkeypatch.setattr("tinygrad_lr.views.render._BUNDLED", "raise SystemExit(1)")
     assert "Install it" in fit(HOURS, "--target passed").err
     written = {path.name for path in tmp_path.iterdir()}
-    assert written == {"model.json", "loss.png", "boundary.png", "graph.dot"}
+    assert written == {"model.json", "loss.png", "boundary.png", "graph.dot", fit_folder.CHECKSUMS}
 
 
-def test_features_may_be_given_twice_and_others_files_stay(summary, tmp_path):
-    mine = [write(tmp_path, "mine", name) for name in ("model.json", "boundary.png")]
+def test_features_may_be_given_twice(summary):
     result = summary(PENGUINS, "--target sex --features island --features year --epochs 2")
     assert result["columns"] == ["island", "year"]
-    assert mine[1].read_text() == "mine"

@@ -2,6 +2,9 @@ import csv
 import io
 import json
 import math
+import subprocess
+import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -128,7 +131,7 @@ def test_a_missing_column_gets_a_suggestion(capsys, model, tmp_path):
         lambda table: table.update(encodings=[3]),
         lambda table: table.update(positions=["a", "b"]),
         lambda table: table["encodings"][1].update(categories=[1, "red"]),
-        lambda table: table["encodings"][1].update(categories=["RED", "red"]),
+        lambda table: table["encodings"][1].update(categories=["red", "red"]),
     ],
 )
 def test_a_damaged_table_description_is_refused(capsys, model, tmp_path, damage):
@@ -172,3 +175,37 @@ def test_columns_taken_by_position_are_named(tmp_path, capsys):
     tg.save(model, tmp_path / "m.json")
     printed = run(capsys, "predict", tmp_path / "m.json", write(tmp_path, "mass,length\n1,2"))
     assert "took 'mass', 'length' as its features" in printed.err
+
+
+def test_an_unused_column_does_not_settle_the_decimal_mark(capsys, model, tmp_path):
+    file = write(tmp_path, "hours;group;tags\n1.125;red;1,2\n")
+    assert "'1.125' may be 1.125 or 1125" in run(capsys, "predict", model, file, status=2).err
+
+
+def test_categories_taken_as_typed_stay_apart(tmp_path, predict):
+    rows = [row.replace("1,", ",").replace("2,", "x,").replace("blue", "RED") for row in ROWS]
+    options = ["--target", "passed", "--categorical", "tutor,group"]
+    model = fitted(tmp_path, "\n".join(["tutor,group,passed", *rows]), *options)
+    rows = predict(model, "tutor,group\n,red\nx,red\n,RED\n,Red\n")
+    assert probabilities(rows) == [0.25, 0.5, 0.75, None]
+
+
+def test_out_appends_where_standard_output_does(model, tmp_path):
+    log, file = write(tmp_path, "earlier\n", "log.csv"), write(tmp_path, "hours,group\n1,red\n")
+    command = [sys.executable, "-m", "tinygrad_lr", "predict", model, file, "--out", "/dev/stdout"]
+    with log.open("a") as output:
+        subprocess.run(command, stdout=output, check=True)
+    assert log.read_text().startswith("earlier\nhours,group,prediction")
+
+
+@pytest.mark.parametrize("name", ["named_columns", "no_header"])
+def test_a_version_1_model_predicts_as_it_did(predict, name):
+    """Release 0.1.0 fitted each model on a made-up table, and wrote the answers beside it."""
+    folder = Path(__file__).parents[1] / "data" / "model_files"
+    found = pd.DataFrame(predict(folder / f"{name}.json", (folder / f"{name}.csv").read_bytes()))
+    expected = pd.read_csv(folder / f"{name}_answers.csv", dtype=str, na_filter=False)
+    chances = expected.filter(like="probability").columns
+    assert found.drop(columns=chances).equals(expected.drop(columns=chances))
+    for column in chances:
+        now, then = (pd.to_numeric(table[column]).tolist() for table in (found, expected))
+        assert now == pytest.approx(then, rel=1e-12, nan_ok=True)

@@ -11,14 +11,14 @@ HOURS = [3, 1, 4, 1.5, 9, 2.6, 5, 3.5]
 @pytest.mark.parametrize(
     ("name", "cells", "reason"),
     [
-        ("who", ["Ann", "Bob", "Cy", "Di", "Ed", "Flo", "Gus", "Ann"], "names"),
-        ("PassengerId", [7, 3, 9, 12, 1, 4, 8, 2], "identifier"),
-        ("student", range(1, 9), "identifier"),
-        ("Roll No.", [101, 102, "A103", 104, 105, 106, 107, 108], "identifier"),
+        ("who", ["Ann", "Bob", "Cy", "Di", "Ed", "Flo", "Gus", "Ann"], "hardly repeats"),
+        ("ticket", [113, "ZX 4471", 870, 51, "A/5 21", 990, "PC 17", 204], "hardly repeats"),
+        ("PassengerId", [7, 3, 9, 12, 1, 4, 8, 2], "an id"),
+        ("school_ID", [1, 2] * 4, "an id"),
+        ("id", [101, 102, "A103", 104, 105, 106, 107, 108], "an id"),
         ("", range(8), "no name"),
         ("seen", ["2024-01-31", "2024-02-01"] * 4, "dates"),
         ("seen", ["31.01.2024", "1 Feb 2024"] * 4, "dates"),
-        ("start date", [45301, 45310] * 4, "dates"),
         ("weight", [f"{kg} kg" for kg in (60, 61, 62, 63, 64, 65, 60, 61)], "unit"),
         ("remark", ["late", "late", "ill", *[""] * 5], "empty"),
         ("year", [2024] * 8, "constant"),
@@ -32,16 +32,47 @@ def test_columns_that_teach_nothing_are_left_out_and_named(tmp_path, name, cells
     assert reason in data.columns_left_out[name or "column 1"]
 
 
-def test_a_short_count_is_a_feature_and_a_long_one_numbers_rows(tmp_path):
-    short = dataset(tmp_path, with_labels(hours=range(1, 9), sleep=HOURS))
-    assert short.layout.features == ["hours", "sleep"]
-    assert "steps of 1" in short.notes[0]
-    long = with_labels(n=range(40), sleep=HOURS * 5)
-    assert dataset(tmp_path, long).columns_left_out == {
-        "n": "it counts the rows; if it is a feature, name it in --features"
-    }
-    assert dataset(tmp_path, long, features=["N", "2"]).layout.features == ["n", "sleep"]
-    assert dataset(tmp_path, with_labels(hours=range(40))).layout.features == ["hours"]
+@pytest.mark.parametrize("name", ["customers", "cases", "student", "Roll No.", "PAID", "date"])
+def test_no_other_name_keeps_numbers_out(tmp_path, name):
+    cells = [45301, 45310, 45290, 45377, 45222, 45400, 45001, 45999]
+    data = dataset(tmp_path, with_labels(**{name: cells}, hours=HOURS))
+    assert (data.layout.features, data.notes) == ([name, "hours"], [])
+
+
+def test_a_column_that_counts_is_used_with_a_note_until_excluded(tmp_path):
+    text = with_labels(age=range(18, 78), sleep=(HOURS * 8)[:60])
+    data = dataset(tmp_path, text)
+    assert data.layout.features == ["age", "sleep"]
+    assert "--exclude 'age'" in data.notes[0]
+    data = dataset(tmp_path, text, exclude=["AGE"])
+    assert (data.layout.features, data.notes) == (["sleep"], [])
+    assert data.columns_left_out == {"age": "--exclude names it"}
+
+
+@pytest.mark.parametrize("slips", [["12o"], ["12o", "l3"], ["12o", "l3", "1O", "x"]])
+def test_a_few_slips_among_numbers_that_never_repeat_stop_the_fit(tmp_path, slips):
+    cells = [*range(100, 100 + 45 * len(slips), 3), *slips]
+    with pytest.raises(ValueError, match="'12o' is not a plain number"):
+        dataset(tmp_path, with_labels(mark=cells))
+
+
+@pytest.mark.parametrize("tick", ["yes", "x", "1", "✓"])
+def test_the_user_says_what_blank_means_beside_ticks(tmp_path, tick):
+    text = with_labels(tutor=[tick, "", "", tick, "", "", "", tick], hours=HOURS)
+    with pytest.raises(ValueError, match=r"What does blank mean.* --categorical .* --exclude"):
+        dataset(tmp_path, text)
+    X = dataset(tmp_path, text, categorical=["tutor"]).examples.X
+    assert X[f"tutor={tick}"].tolist() == [1, 0, 0, 1, 0, 0, 0, 1]
+    assert dataset(tmp_path, text, exclude=["tutor"]).layout.features == ["hours"]
+
+
+def test_a_merge_is_reported_and_categorical_undoes_it(tmp_path):
+    text = with_labels(gene=["AA", "Aa", "aa", "aa", "AA", "Aa", "aa", "aa"], hours=HOURS)
+    data = dataset(tmp_path, text)
+    assert [(note.kind, note.count) for note in data.reading] == [("merged", 4)]
+    assert "'AA', 'Aa' counted as 'aa'" in data.notes[0]
+    data = dataset(tmp_path, text, categorical=["gene"])
+    assert (data.layout.features, data.notes) == (["gene=Aa", "gene=aa", "hours"], [])
 
 
 def test_text_is_one_hot_against_a_baseline(tmp_path):
@@ -50,7 +81,7 @@ def test_text_is_one_hot_against_a_baseline(tmp_path):
         "pet=dog": [1, 0, 0, 1, 0, 0, 1],
         "pet=None": [0, 1, 0, 0, 1, 0, 0],
     }
-    assert "'Dog' took the usual spelling" in data.notes[0]
+    assert "'Dog' counted as 'dog'" in data.notes[0]
 
 
 def test_na_is_missing_unless_among_codes_or_declared_a_category(tmp_path):

@@ -38,6 +38,8 @@ def test_the_positive_class_is_the_one_that_people_mean(tmp_path, labels):
         ("+1|-1|+1|-1", "-1", ["1", "-1"]),
         ("1|-1|1|-1", "+1", ["-1", "1"]),
         ("TRUE|FALSE|TRUE|FALSE", "false", ["TRUE", "FALSE"]),
+        ("yes|no|yes|no", "0", ["yes", "no"]),
+        ("1|0|1|0", "no", ["1", "0"]),
         ("a|b|c|a", "a", ["not a", "a"]),
     ],
 )
@@ -83,3 +85,19 @@ def test_a_slip_made_twice_is_no_third_class(tmp_path, slip):
     with pytest.raises(ValueError, match=f"only 2 rows have the label '{slip}'"):
         read(tmp_path, "yes|no|" * 6 + f"{slip}|{slip}")
     assert len(read(tmp_path, "yes|no|" * 6 + "maybe|maybe").classes) == 3
+
+
+def test_merged_labels_are_reported_and_categorical_takes_them_as_typed(tmp_path):
+    merged = read(tmp_path, "1.1|1.10|2|1.1|1.10|2")
+    assert merged.classes == ["1.1", "2"]
+    assert [(note.kind, note.count) for note in merged.reading] == [("merged", 2)]
+    typed = read(tmp_path, "1.1|1.10|2|1.1|1.10|2", categorical=["passed"])
+    assert (typed.classes, typed.notes) == (["1.1", "1.10", "2"], [])
+
+
+def test_labels_that_differ_only_in_case(tmp_path):
+    genes = "AA|Aa|aa|AA|Aa|aa"
+    with pytest.raises(ValueError, match=r"counted as .* --categorical"):
+        read(tmp_path, genes)
+    assert read(tmp_path, genes, categorical=["passed"]).classes == ["AA", "Aa", "aa"]
+    assert read(tmp_path, genes, categorical=["passed"], positive="Aa").classes == ["not Aa", "Aa"]

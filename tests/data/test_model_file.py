@@ -110,3 +110,11 @@ def test_a_save_that_fails_keeps_the_earlier_file(path):
             tg.save(model, path)
     assert path.read_bytes() == before
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_read_only_file_is_not_replaced_even_by_root(path):
+    path.write_text("mine")
+    path.chmod(0o444)
+    with pytest.raises(PermissionError, match="read-only"):
+        tg.save(tg.load(VERSION_1 / "logistic.json"), path)
+    assert path.read_text() == "mine"

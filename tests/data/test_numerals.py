@@ -46,6 +46,18 @@ def test_a_number_with_two_readings_needs_the_option(tmp_path, cell, separator, 
 def test_another_column_can_show_the_decimal_mark(tmp_path):
     data = dataset(tmp_path, "mass;length;passed\n3.750;39,1;no\n950;40;yes\n")
     assert data.examples.X["mass"].tolist() == [3750, 950]
+    assert "Row 2, column 'mass': '3.750' was read as 3750" in data.notes[0]
+
+
+@pytest.mark.parametrize("choice", [{"features": ["x"]}, {"exclude": ["tags"]}])
+def test_an_unused_column_settles_nothing(tmp_path, choice):
+    with pytest.raises(ValueError, match="--decimal"):
+        dataset(tmp_path, "x;tags;passed\n1.125;1,2;no\n2;3,4;yes\n", **choice)
+
+
+def test_a_column_with_both_marks_settles_nothing(tmp_path):
+    with pytest.raises(ValueError, match="--decimal"):
+        read(tmp_path, ["2.5", "1,5", "1.234"])
 
 
 def test_a_real_number_in_a_workbook_has_one_reading(tmp_path):

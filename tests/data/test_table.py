@@ -38,6 +38,8 @@ SAME_TABLE = {
     "names in capitals": CLEAN.replace("hours,group,passed", " HOURS ,Group,Passed "),
     "cells in capitals": CLEAN.replace("2,blue,yes", "2,BLUE,YES").replace("red,no", "Red.,No"),
     "units row": CLEAN.replace("passed\n", "passed\n(h),,\n"),
+    "row names from R": 'hours group passed\n"1" 1.5 red no\n"2" 2 blue yes\n'
+    '"3" 3.25 red yes\n"4" 1200 blue no\n',
     "total row": CLEAN + "Total,,2\n",
     "footnote": CLEAN + "\nSource: made up\n",
     "xlsx": workbook(Data=ROWS),
@@ -109,7 +111,8 @@ def test_a_name_garbled_by_another_encoding_points_to_the_option(tmp_path):
         (CLEAN.replace("group", "Hours"), "columns 1, 2 are all called 'hours'"),
         (CLEAN.replace("2,blue", '2,"blue'), 'row 3 has a stray "'),
         (CLEAN.replace("blue", '"blue'), 'row 3 has a stray "'),
-        (b"\xd0\xcf\x11\xe0" + bytes(500), "not xlsx, nor text"),
+        (b"\xd0\xcf\x11\xe0" + bytes(500), "old .xls"),
+        (b"\x89PNG\x81\x8d\x90", "not xlsx, nor text"),
         (workbook(Data=ROWS)[:900], "damaged"),
         (workbook(A=ROWS, B=ROWS), "sheets 'A', 'B', each has .* --sheet"),
     ],
@@ -118,6 +121,78 @@ def test_a_name_garbled_by_another_encoding_points_to_the_option(tmp_path):
 def test_what_cannot_be_read_gets_its_cause(tmp_path, content, message):
     with pytest.raises(ValueError, match=message):
         dataset(tmp_path, content)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "hours,sleep,passed\n1,8,n\n2,7,y\n3,6,n\n4,9,y\n5,5,n\n",
+        "hours,sleep,passed\n1,8,n\n2,7,y\n3,6,n\n",
+        ",hours,passed\n0,8,y\n1,7,n\n2,6,y\n3,9,n\n",
+        "pet,passed\ncat,n\ndog,y\ncat,y\ndog,n\n",
+        "1,8,y\n2,7,n\n3,6,y\n4,9,n\n",
+    ],
+)
+def test_a_label_is_no_column_name(tmp_path, text):
+    with pytest.raises(ValueError, match="there is no column 'y'"):
+        dataset(tmp_path, text, target="y")
+
+
+def test_a_column_may_be_named_like_its_label_or_a_number(tmp_path):
+    assert dataset(tmp_path, "x,passed\n1,passed\n5,failed\n").classes == ["failed", "passed"]
+    assert dataset(tmp_path, "Marks\n1,2,passed\n1,2,no\n5,1,yes").layout.columns == ["1", "2"]
+
+
+@pytest.mark.parametrize(("opens", "closes"), [(1, 1), (1, 2), (2, 0)])
+@pytest.mark.parametrize("last", [13, 32])
+def test_a_cell_that_swallows_rows_stops_the_fit(tmp_path, opens, closes, last):
+    rows = [ROWS[0].copy()] + [[i / 2, "red", ("no", "yes")[i % 2]] for i in range(40)]
+    rows[11][opens] = f'"{rows[11][opens]}'
+    rows[last - 1][closes] = f'{rows[last - 1][closes]}"'
+    with pytest.raises(ValueError, match=f"row 12 .* look like {last - 11} rows"):
+        dataset(tmp_path, "\n".join(",".join(map(str, row)) for row in rows))
+
+
+def test_a_cell_may_hold_line_breaks(tmp_path):
+    text = 'x,passed,remark\n1,no,"late,\nagain"\n5,yes,"ill\nin May, June"\n'
+    assert len(dataset(tmp_path, text).examples.y) == 2
+    like_rows = text.replace("June", "June, July")
+    with pytest.raises(ValueError, match="--multiline"):
+        dataset(tmp_path, like_rows)
+    assert len(dataset(tmp_path, like_rows, options={"multiline": True}).examples.y) == 2
+
+
+def test_unquoted_decimal_commas_are_no_row_names(tmp_path):
+    with pytest.raises(ValueError, match="more cells than columns"):
+        dataset(tmp_path, "x,passed\n1,5,no\n1,7,yes\n2,5,yes\n")
+
+
+@pytest.mark.parametrize(
+    ("form", "expected"),
+    [
+        ("clean", []),
+        ("export details", [("skipped", 2)]),
+        ("blank rows", [("skipped", 9)]),
+        ("row names from R", [("reinterpreted", 4)]),
+        ("cells in capitals", [("merged", 2), ("merged", 2)]),
+    ],
+)
+def test_what_was_done_to_the_file_is_counted(tmp_path, form, expected):
+    notes = dataset(tmp_path, SAME_TABLE[form]).reading
+    assert [(note.kind, note.count) for note in notes] == expected
+
+
+@pytest.mark.parametrize("encoding", [None, "utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("start", ["", "\ufeff", "charset=windows-1252\n"])
+def test_utf8_is_read_as_utf8(tmp_path, start, encoding):
+    data = dataset(tmp_path, start + CLEAN.replace("red", "grün"), options={"encoding": encoding})
+    assert data.layout.features == ["hours", "group=grün"]
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "nonsense", "hex"])
+def test_an_encoding_that_cannot_read_the_file_is_named(tmp_path, encoding):
+    with pytest.raises(ValueError, match=f"--encoding {encoding} cannot read"):
+        dataset(tmp_path, CLEAN.replace("red", "grün"), options={"encoding": encoding})
 
 
 def test_a_sheet_is_chosen_by_name(tmp_path):

@@ -1,20 +1,22 @@
 """`tinygrad-lr fit`: from a table to a model, a report and pictures."""
 
-import csv
 import json
+import warnings
+from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from tinygrad_lr.cli.table_options import Decimal, Encoding, File, HeaderRow, Separator, Sheet
+import tinygrad_lr as tg
+from tinygrad_lr.cli import table_options as table
+from tinygrad_lr.cli.progress import training_progress
+from tinygrad_lr.cli.table_options import split_names
 
-
-class Model(StrEnum):
-    logistic = "logistic"
-    perceptron = "perceptron"
-    mlp = "mlp"
+MODELS = {"logistic": "LogisticRegression", "perceptron": "Perceptron", "mlp": "MLPClassifier"}
+Model = StrEnum("Model", ["logistic", "perceptron", "mlp"])
+Names = list[str] | None
 
 
 def _setting(text: str) -> Any:
@@ -22,19 +24,13 @@ def _setting(text: str) -> Any:
 
 
 def fit(
-    file: File,
+    context: typer.Context,
+    file: table.File,
     target: Annotated[str, typer.Option(help="The column to predict, by name or number.")],
-    features: Annotated[
-        list[str] | None,
-        typer.Option(help="Columns to learn from, as a,b. By default, all that suit."),
-    ] = None,
-    categorical: Annotated[
-        list[str] | None,
-        typer.Option(help="Columns in which every cell is a category, even 3 or NA."),
-    ] = None,
-    positive: Annotated[
-        str | None, typer.Option(help="The label whose probability is wanted.")
-    ] = None,
+    features: Annotated[Names, typer.Option(help="The only columns to learn from, as a,b.")] = None,
+    exclude: Annotated[Names, typer.Option(help="Columns to leave out, as a,b.")] = None,
+    categorical: Annotated[Names, typer.Option(help="Columns of categories, as typed.")] = None,
+    positive: Annotated[str | None, typer.Option(help="The label to give the odds of.")] = None,
     model: Annotated[Model, typer.Option(help="The kind of model.")] = Model.logistic,
     test_size: Annotated[float, typer.Option(help="The share of rows kept for testing.")] = 0,
     out: Annotated[Path, typer.Option(help="The folder to write to.")] = Path("out/fit"),
@@ -45,60 +41,58 @@ def fit(
     lr: Annotated[float | None, _setting("The learning rate.")] = None,
     epochs: Annotated[int | None, _setting("The most passes over the rows.")] = None,
     batch_size: Annotated[int | None, _setting("Rows for each step.")] = None,
-    momentum: Annotated[
-        float | None, _setting("How much of a step carries on to the next.")
-    ] = None,
+    momentum: Annotated[float | None, _setting("How much of a step carries on.")] = None,
     weight_decay: Annotated[float | None, _setting("The penalty on large weights.")] = None,
     tol: Annotated[float | None, _setting("The gain in loss that is too small to go on.")] = None,
     hidden: Annotated[str | None, _setting("The mlp's layer sizes, as 16,16.")] = None,
     activation: Annotated[str | None, _setting("The mlp's: tanh, relu or sigmoid.")] = None,
     seed: Annotated[int, _setting("For the test rows, the shuffling and the first weights.")] = 0,
-    sheet: Sheet = None,
-    separator: Separator = None,
-    header_row: HeaderRow = None,
-    decimal: Decimal = None,
-    encoding: Encoding = None,
+    sheet: table.Sheet = None,
+    separator: table.Separator = None,
+    header_row: table.HeaderRow = None,
+    decimal: table.Decimal = None,
+    encoding: table.Encoding = None,
+    multiline: table.Multiline = False,
 ) -> None:
     """Fit a model to your own table, report on it and save it."""
-    from tinygrad_lr.cli import fit_files, fit_report, fit_training
-    from tinygrad_lr.data.dataset import build_dataset
+    from tinygrad_lr.data import fit_folder, report
+    from tinygrad_lr.data.dataset import read_dataset
     from tinygrad_lr.data.grid import FileOptions
-    from tinygrad_lr.data.table import read_table
 
-    classifier = fit_training.new_model(
-        model,
-        solver=solver,
-        lr=lr,
-        epochs=epochs,
-        batch_size=batch_size,
-        momentum=momentum,
-        weight_decay=weight_decay,
-        tol=tol,
-        hidden=None if hidden is None else _layer_sizes(hidden),
-        activation=activation,
-        random_state=seed,
+    classifier = _new_model(model, seed, context.params)
+    fit_folder.check_folder(out)
+    data = read_dataset(
+        file,
+        target,
+        split_names(features),
+        exclude=split_names(exclude),
+        categorical=split_names(categorical),
+        positive=positive,
+        options=FileOptions(sheet, separator, header_row, decimal, encoding, multiline),
     )
-    fit_files.check_folder(out, file)
-    options = FileOptions(sheet, separator, header_row, decimal, encoding)
-    names = _names(features or [])
-    table = read_table(file, [target, *names], options)
-    data = build_dataset(table, target, names, _names(categorical or []), positive)
-    del table  # its text takes more memory than training does
     training, test = data.split(test_size, seed)
-    fit_training.train(classifier, data, training)
-    summary = fit_training.summarise(classifier, data, training, test)
-    summary["files"] = fit_files.write(out, classifier, training)
-    typer.echo(json.dumps(summary, indent=2) if as_json else fit_report.as_text(summary))
+    quietly = warnings.catch_warnings(action="ignore", category=tg.ConvergenceWarning)
+    with quietly, training_progress("Training") as on_epoch:  # the report gives the warnings
+        classifier.fit(*training, on_epoch, classes=data.classes)
+    classifier.table_ = asdict(data.layout)
+    summary = report.summarise(classifier, data, training, test)
+    summary["files"], notes = fit_folder.write(out, classifier, training)
+    typer.echo(json.dumps(summary, indent=2) if as_json else report.as_text(summary))
+    for note in notes:
+        typer.echo(f"Note: {note}", err=True)
 
 
-def _names(typed: list[str]) -> list[str]:
-    """A name that holds a comma goes in double quotes."""
-    rows = csv.reader("\n".join(typed).splitlines(), skipinitialspace=True)
-    return [name for row in rows for name in row if name.strip()]
-
-
-def _layer_sizes(typed: str) -> tuple[int, ...]:
-    sizes = _names([typed])
-    if not all(size.strip().isdecimal() for size in sizes):
-        raise ValueError(f"--hidden must be layer sizes such as 16,16, not {typed!r}")
-    return tuple(map(int, sizes))
+def _new_model(kind: str, seed: int, options: dict[str, Any]) -> Any:
+    """A setting that is not among the options keeps the model's default."""
+    model = getattr(tg, MODELS[kind])(random_state=seed)
+    names = tg.MLPClassifier().get_params()  # it has every setting that the others have
+    given = {name: options[name] for name in names if options.get(name) is not None}
+    if foreign := [name.replace("_", "-") for name in given if name not in model.get_params()]:
+        raise ValueError(f"--{foreign[0]} does not apply to --model {kind}")
+    if "hidden" in given:
+        sizes = split_names([given["hidden"]])
+        if not all(size.strip().isdecimal() for size in sizes):
+            raise ValueError(f"--hidden must be layer sizes such as 16,16, not {given['hidden']!r}")
+        given["hidden"] = tuple(map(int, sizes))
+    model.set_params(**given).check_settings()
+    return model

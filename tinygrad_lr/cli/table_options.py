@@ -1,6 +1,6 @@
-"""The options on reading a table, which `fit` and `predict` share, and their care for that file."""
+"""The options on reading a table, which `fit` and `predict` share."""
 
-from collections.abc import Iterable
+import csv
 from pathlib import Path
 from typing import Annotated
 
@@ -33,10 +33,17 @@ Decimal = Annotated[
 Encoding = Annotated[
     str | None, typer.Option(help="The text encoding, such as cp1250.", rich_help_panel=PANEL)
 ]
+Multiline = Annotated[
+    bool,
+    typer.Option(
+        "--multiline",
+        help="Quoted cells may hold lines that look like rows.",
+        rich_help_panel=PANEL,
+    ),
+]
 
 
-def refuse_to_overwrite(source: Path, outputs: Iterable[Path]) -> None:
-    """The same file can go by many paths: through a link, or in another letter case."""
-    for output in outputs:
-        if output.resolve().exists() and output.resolve().samefile(source):
-            raise ValueError(f"writing {output} would overwrite the input. Choose another --out")
+def split_names(typed: list[str] | None) -> list[str]:
+    """The names in options such as a,b. One that holds a comma goes in double quotes."""
+    rows = csv.reader("\n".join(typed or []).splitlines(), skipinitialspace=True)
+    return [name for row in rows for name in row if name.strip()]

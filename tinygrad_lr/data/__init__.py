@@ -1,1 +1,1 @@
-"""Tables in, model files in and out, and the bundled penguins."""
+"""Model files, and tables, which go one way: grid, table, columns, dataset, report."""

@@ -1,19 +1,17 @@
-"""What a column holds: numbers, categories, or something that a model should not learn from."""
+"""What a column holds: numbers, categories, or something that a model cannot learn from."""
 
 from __future__ import annotations
 
 import re
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from tinygrad_lr.data.numerals import DecimalMark, read_numbers
-from tinygrad_lr.data.spellings import NO_NUMBER, NO_TEXT, YES_OR_NO, key, keys, usual_spellings
-from tinygrad_lr.text import quoted
+from tinygrad_lr.data.numerals import Numbers, not_a_number, read_numbers
+from tinygrad_lr.data.spellings import NO_NUMBER, NO_TEXT, Note, keys, meanings, merged
+from tinygrad_lr.text import listed, quoted
 
 MAX_CATEGORIES = 100
-LONG_COUNT = 30  # fewer rows that count 1, 2, 3... may well be hours or ages
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
@@ -23,123 +21,106 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _NUMBER_AND_UNIT = r"^[+-]?[\d.,]+ ?([^\d.,]+)$"
-_ID_WORDS = {"id", "uuid", "identifier"}
-_SERIAL_WORDS = {"no", "nr", "num", "number", "#", "code", "key"}
-_SERIAL_NAMES = re.compile(
-    r"(row|line|record|case|obs|observation|sample|serial|roll|student|pupil|patient|person"
-    r"|subject|participant|respondent|customer|user)(s?|id|no|num|names?)|index|idx|unnamed0"
-)
 
 
-class Column(NamedTuple):
-    """A column's cells as typed, and their values: floats or categories, NaN where missing."""
-
-    cells: pd.Series[str]
-    values: pd.Series
-    unit: str = ""
-    fault: str = ""  # the first cell that is neither a number nor missing, among numbers
-
-    @property
-    def name(self) -> str:
-        return str(self.cells.name)
-
-    @property
-    def is_numeric(self) -> bool:
-        return self.values.dtype.kind == "f"
+class Categories(NamedTuple):
+    cells: pd.Series[str]  # as typed
+    values: pd.Series[str]  # NaN where missing
 
 
-def read_column(cells: pd.Series[str], decimal: DecimalMark, as_categories: bool) -> Column:
-    if as_categories:
-        return _categories(cells, missing=frozenset({""}))
-    numbers = read_numbers(cells, decimal)
-    values = numbers["value"]
-    words = cells[values.isna()]
+Column = Numbers | Categories
+
+
+def read_column(cells: pd.Series[str], decimal_mark: str | None, as_typed: bool) -> Column:
+    if as_typed:  # each spelling is a category, and so is an empty cell among ticks
+        return Categories(cells, cells if _holds_ticks(cells) else cells.mask(cells == ""))
+    numbers = read_numbers(cells, decimal_mark)
+    words = cells[numbers.values.isna()]
     words = words[~keys(words).isin(NO_NUMBER)]
     # Counting distinct values too keeps a column of marks and many "absent" a column of numbers.
-    if len(words) > values.count() and words.nunique() > values.nunique():
-        country_codes = words.str.fullmatch("[A-Z]{2}").all()  # among which NA is Namibia
-        return _categories(cells, missing=NO_TEXT - {"na"} if country_codes else NO_TEXT)
-    units = numbers["unit"][numbers["unit"] != ""]
-    unit = "" if units.empty else units.mode()[0]
-    faults = number_faults(cells, numbers, unit)
-    if faults.empty:
-        return Column(cells, values, unit)
-    others = f" (and {len(faults) - 1:,} more like it)" if len(faults) > 1 else ""
-    return Column(cells, values, unit, f"row {faults.index[0]}, {faults.iloc[0]}{others}")
+    if len(words) <= numbers.values.count() or words.nunique() <= numbers.values.nunique():
+        return numbers
+    country_codes = words.str.fullmatch("[A-Z]{2}").all()  # among which NA is Namibia
+    return Categories(cells, merged(cells, NO_TEXT - {"na"} if country_codes else NO_TEXT))
 
 
-def number_faults(cells: pd.Series[str], numbers: pd.DataFrame, unit: str) -> pd.Series[str]:
-    """By row, what is wrong with each cell that is neither missing nor a number in `unit`."""
-    # A currency sign may be left off. A % may not, since 12 could then mean 12% or 1200%.
-    fits = numbers["unit"] == unit
-    if unit != "%":
-        fits |= numbers["unit"] == "" if unit else numbers["unit"] != "%"
-    wrong = cells[numbers["value"].isna() | ~fits]
-    wrong = wrong[~keys(wrong).isin(NO_NUMBER)]
-    kind = f"a number in {unit}" if unit else "a plain number"
-    return wrong.map(lambda text: f"column {quoted(str(cells.name))}: {quoted(text)} is not {kind}")
+def why_left_out(column: Column, is_asked: bool, as_typed: bool) -> str:
+    """The reason, or "" if the column is a feature. What only the user can settle raises."""
+    name, values = quoted(column.cells.name), column.values
+    if not as_typed and values.hasnans and values.nunique() == 1 and _holds_ticks(column.cells):
+        raise ValueError(
+            f"column {name} holds only {quoted(column.cells.max())} and blanks. What does blank "
+            f"mean? If the other answer, give --categorical {name}; if unknown, --exclude {name}"
+        )
+    wrong = column.misfits(column.unit) if isinstance(column, Numbers) else column.cells.iloc[:0]
+    reason = "" if is_asked or as_typed else _why_useless(column, wrong)
+    if not as_typed and column.cells[values.notna()].head(100).str.fullmatch(_DATE).mean() > 0.5:
+        reason = "it holds dates or times; turn them into numbers, such as days or hours"
+    reason = reason or _why_unusable(column)
+    if reason and is_asked:
+        raise ValueError(f"column {name} cannot be a feature: {reason}")
+    if not reason and isinstance(column, Numbers) and len(wrong):
+        others = f" (and {len(wrong) - 1:,} more like it)" if len(wrong) > 1 else ""
+        raise ValueError(
+            f"row {wrong.index[0]}, column {name}: {quoted(wrong.iloc[0])} is "
+            f"{not_a_number(column.unit)}{others}. Correct the cell or empty it. If the column "
+            f"holds categories, give --categorical {name}; to leave it out, --exclude {name}"
+        )
+    return reason
 
 
-def _categories(cells: pd.Series[str], missing: frozenset[str]) -> Column:
-    groups = keys(cells)
-    if set(groups.unique()) - missing <= YES_OR_NO.keys():
-        groups = groups.replace(YES_OR_NO)
-    return Column(cells, usual_spellings(cells, groups).mask(groups.isin(missing)))
+def _holds_ticks(cells: pd.Series[str]) -> bool:
+    """Whether the cells are empty or else all alike: yes, or no, or a single sign such as x."""
+    ticks = meanings(cells, NO_TEXT).dropna().unique()
+    is_tick = len(ticks) == 1 and re.fullmatch(r"yes|no|[^\d–—-]", ticks[0])
+    return bool(is_tick and (cells == "").any())
 
 
-def why_unusable(column: Column) -> str:
-    """Why the column cannot be a feature even on request; empty if it can."""
-    distinct = column.values.nunique()
-    if not distinct:
-        return "it is empty"
-    if column.is_numeric or 1 < distinct <= MAX_CATEGORIES:
-        return ""
-    if distinct == 1:
+def _why_unusable(column: Column) -> str:
+    """Why the column cannot be a feature even on request."""
+    if isinstance(column, Numbers):
+        return "" if column.values.count() else "it is empty"
+    if (distinct := column.values.nunique()) > MAX_CATEGORIES:
+        return f"it has {distinct:,} different texts, and the limit is {MAX_CATEGORIES} categories"
+    return "" if distinct > 1 else "it is constant"
+
+
+def _why_useless(column: Column, misfits: pd.Series[str]) -> str:
+    """Why the column is no feature unless the user asks for it."""
+    values: pd.Series = column.values.dropna()
+    name = re.sub("(?<=[a-z])(?=[A-Z])", " ", str(column.cells.name))  # PassengerId is two words
+    if re.findall(r"[^\W_]+", name.lower())[-1:] == ["id"]:
+        return "its name says that it is an id"
+    if (len(values) + len(misfits)) * 2 < len(column.cells):
+        return "it is mostly empty"
+    if misfits.empty and (values == values.iloc[0]).all():
         return "it is constant"
-    return f"it has {distinct:,} different texts, and the limit is {MAX_CATEGORIES} categories"
-
-
-def holds_dates(column: Column) -> bool:
-    sample = column.cells[column.values.notna()].head(1000)
-    return bool(sample.str.fullmatch(_DATE).sum() * 2 > len(sample))
-
-
-def why_unwise(column: Column) -> str:
-    """Why the column is no feature unless the user asks for it; empty if it is one."""
-    values = column.values.dropna()
-    words = re.findall(r"[^\W_]+|#", key(re.sub("(?<=[a-z])(?=[A-Z])", " ", column.name))) or [""]
-    empty = column.cells == "" if column.fault else column.values.isna()
-    if empty.mean() > 0.5:
-        return "most of its cells are empty"
-    if values.nunique() == 1 and not column.fault:
-        return "it is constant"
-    if words[-1] in _ID_WORDS and values.nunique() > 2:
-        return "it is named like an identifier"
-    if not column.is_numeric:
-        return _why_not_categories(values)
-    if (values % 1 != 0).any():
-        return ""
-    if "date" in words and values.min() > 20_000:  # days since 1900, as spreadsheets count them
-        return "it holds dates"
-    serial_name = words[-1] in _SERIAL_WORDS or _SERIAL_NAMES.fullmatch("".join(words))
-    if serial_name and values.nunique() >= 0.9 * len(values):
-        return "it is named like an identifier, and its numbers hardly repeat"
+    if isinstance(column, Numbers):
+        # A few words among numbers are slips. Many among whole numbers make codes: 1601, PC 17599.
+        if misfits.nunique() <= max(2, len(values) / 10) or (values % 1).any():
+            return ""
+        values = pd.concat([misfits, values])
+    else:
+        units = values.drop_duplicates().str.extract(_NUMBER_AND_UNIT, expand=False)
+        if units.notna().all() and units.nunique() == 1:
+            return f"its numbers carry a unit, as in {quoted(values.iloc[0])}; remove the unit"
+    if values.duplicated(keep=False).mean() < 0.5:
+        return f"it is text that hardly repeats, such as {quoted(values.iloc[0])}"
     return ""
 
 
-def _why_not_categories(texts: pd.Series[str]) -> str:
-    units = texts.drop_duplicates().str.extract(_NUMBER_AND_UNIT, expand=False)
-    if len(units) > 5 and units.notna().all() and units.nunique() == 1:
-        return f"its numbers carry a unit, as in {quoted(texts.iloc[0])}; remove the unit"
-    unrepeated = ~texts.duplicated(keep=False)
-    return "its texts hardly repeat, like names or identifiers" if unrepeated.mean() > 0.5 else ""
-
-
-def counts_rows(column: Column) -> bool:
-    """Whether it runs 1, 2, 3... or 1001, 1002, 1003..., up or down, with few gaps."""
-    if not column.is_numeric:
-        return False
-    steps = np.diff(column.values.dropna())
-    return any(
-        (steps * way >= 1).all() and (steps * way == 1).sum() > 0.8 * len(steps) for way in (1, -1)
-    )
+def doubts(column: Column) -> list[Note]:
+    """Readings of a column in use that the user may not have meant."""
+    name = quoted(column.cells.name)
+    if isinstance(column, Categories):
+        words = [text for text in column.cells[column.values.isna()] if text]
+        text = f"If {listed(sorted(set(words)))} is a category, give --categorical {name}."
+        return [Note("reinterpreted", len(words), text)] if words else []
+    values = column.values.dropna()
+    if column.unit == "%":
+        return [Note("reinterpreted", len(values), f"Column {name} is in per cent: 12% is 0.12.")]
+    is_dense = values.max() < values.min() + 1.25 * len(values)  # a count may have a few gaps
+    if is_dense and values.equals(values.round()) and values.is_unique:
+        text = f"Column {name} goes in steps of 1. If it only counts rows, give --exclude {name}."
+        return [Note("suspect", len(values), text)]
+    return []

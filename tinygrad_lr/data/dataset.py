@@ -10,18 +10,17 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from tinygrad_lr.data import columns
-from tinygrad_lr.data.columns import Column, read_column
-from tinygrad_lr.data.encoding import Encoding, Layout
+from tinygrad_lr.data.columns import Column, doubts, read_column, why_left_out
 from tinygrad_lr.data.grid import MAX_CELLS, FileOptions
 from tinygrad_lr.data.labels import read_labels
-from tinygrad_lr.data.spellings import key, rows_named
-from tinygrad_lr.data.table import Table, read_table
+from tinygrad_lr.data.layout import Encoding, Layout
+from tinygrad_lr.data.numerals import Numbers, settle_decimals
+from tinygrad_lr.data.spellings import Note, key, merge_notes, rows_named
+from tinygrad_lr.data.table import read_table
 from tinygrad_lr.engine.values import Array
 from tinygrad_lr.text import listed, quoted
 
 MAX_FEATURES = 1_000
-_COUNTER = "it counts the rows; if it is a feature, name it in --features"
 
 
 class Examples(NamedTuple):
@@ -36,7 +35,11 @@ class Dataset:
     layout: Layout
     rows_left_out: dict[str, list[int]]  # by reason
     columns_left_out: dict[str, str]  # the reason, by name
-    notes: list[str]
+    reading: list[Note]
+
+    @property
+    def notes(self) -> list[str]:
+        return [note.text for note in self.reading]
 
     def split(self, share: float, seed: int) -> tuple[Examples, Examples]:
         """Training and test rows. The test gets `share` of each class, but never all of one."""
@@ -58,143 +61,85 @@ def read_dataset(
     target: str,
     features: Sequence[str] = (),
     *,
+    exclude: Sequence[str] = (),
     categorical: Sequence[str] = (),
     positive: str | None = None,
     options: FileOptions | None = None,
 ) -> Dataset:
-    """The table in a CSV, TSV or xlsx file as `examples.X`, `examples.y`, `classes` and `notes`."""
-    table = read_table(path, [target, *features], options or FileOptions())
-    return build_dataset(table, target, features, categorical, positive)
-
-
-def build_dataset(
-    table: Table,
-    target: str,
-    features: Sequence[str] = (),
-    categorical: Sequence[str] = (),
-    positive: str | None = None,
-) -> Dataset:
-    """Without `features`, every column that can reasonably be one is."""
+    """Read a CSV, TSV or xlsx file. Without `features`, every column that can be one is."""
+    options = options or FileOptions()
+    table = read_table(path, [target, *features], options)
     target_number = table.choose(target)
-    asked = list(dict.fromkeys(map(table.choose, features)))
-    forced = set(map(table.choose, categorical))
-    target = table.names[target_number]
-    if target_number in asked:
-        raise ValueError(f"{quoted(target)} is the target, so it cannot be among --features too")
+    asked, excluded, typed = ([*map(table.choose, x)] for x in (features, exclude, categorical))
+    if target_number in asked + excluded:
+        raise ValueError(f"{quoted(target)} is the target: take it out of --features or --exclude")
     if table.overlong_rows:
         raise ValueError(
             f"there are more cells than columns in {rows_named(table.overlong_rows)}. Remove the "
             'extra cells, or put quotes round a cell that holds the separator, as in "1,5"'
         )
+    target_cells = table.column(target_number).drop(list(table.summary_rows))
+    labels, classes, notes = read_labels(target_cells, positive, target_number in typed)
+    rows = labels.index
+    dropped = {"totals or other summaries": [*table.summary_rows]}
+    dropped |= _no_value(target_cells.drop(rows))
 
-    target_cells = table.column(target_number).drop(table.summary_rows)
-    labels = read_labels(target_cells, positive, keep_every_text=target_number in forced)
-    labelled = rows = labels.by_row.index
-    rows_left_out = {
-        "totals or other summaries": table.summary_rows,
-        _no_value(target_cells.drop(labelled)): target_cells.index.difference(labelled).tolist(),
-    }
-    candidates = {
-        number: read_column(table.column(number)[labelled], table.decimal, number in forced)
-        for number in asked or table.names
-        if number != target_number
-    }
-    used, columns_left_out = _choose_features(table, candidates, asked, forced)
-    for column in used:
-        missing = column.values[rows].isna()
-        rows_left_out[_no_value(column.cells[rows[missing]])] = rows[missing].tolist()
-        rows = rows[~missing]
-
-    y = labels.by_row[rows]
-    classes = [label for label in labels.classes if (y == label).any()]
-    if len(classes) < 2:
-        gappiest = max(used, key=lambda column: column.values.isna().sum())
-        raise ValueError(
-            f"fewer than two classes remain once rows with missing values are left out. Column "
-            f"{quoted(gappiest.name)} lacks the most; choose others with --features"
-        )
-    encodings = [_encoding(column, rows) for column in used]
-    positions = [] if table.header else list(table.names.values())
-    layout = Layout(encodings, target, positions, "," if table.decimal.is_comma else "")
-    _check_size(layout.features, len(rows))
-    blocks = [e.expand(column.values[rows]) for e, column in zip(encodings, used, strict=True)]
-    may_be_id = not asked and len(used) > 1
-    X = pd.DataFrame(np.hstack(blocks, dtype=float), rows, layout.features, copy=False)
-    return Dataset(
-        Examples(X, y.to_numpy(object)),
-        classes,
-        layout,
-        {reason: numbers for reason, numbers in rows_left_out.items() if numbers},
-        columns_left_out,
-        table.notes + labels.notes + [note for c in used for note in _notes(c, may_be_id)],
-    )
-
-
-def _choose_features(
-    table: Table, candidates: dict[int, Column], asked: Sequence[int], forced: set[int]
-) -> tuple[list[Column], dict[str, str]]:
-    reasons = {}
-    for number, column in candidates.items():
-        reason = columns.why_unusable(column)
-        if number not in forced:
-            if columns.holds_dates(column):
-                reason = "it holds dates or times; turn them into numbers, such as days or hours"
-            elif not asked and not reason:
-                nameless = table.header and not table.header[number]
-                reason = "it has no name" if nameless else columns.why_unwise(column)
-        if reason and asked:
-            raise ValueError(f"column {quoted(column.name)} cannot be a feature: {reason}")
-        reasons[number] = reason
-    usable = [number for number, reason in reasons.items() if not reason]
-    if not asked and len(usable) > 1 and len(table.cells) >= columns.LONG_COUNT:
-        reasons |= {n: _COUNTER for n in usable if columns.counts_rows(candidates[n])}
-
-    used = [candidates[number] for number, reason in reasons.items() if not reason]
-    left_out = {table.names[number]: reason for number, reason in reasons.items() if reason}
+    nameless = [n for n in table.names if table.header and not table.header[n - 1]]
+    reasons = {n: "it has no name" for n in nameless if n not in [target_number, *asked, *typed]}
+    reasons |= dict.fromkeys(excluded, "--exclude names it")
+    used = []
+    for number in dict.fromkeys(asked or table.names):
+        if number == target_number or number in reasons:
+            continue
+        column = read_column(table.column(number)[rows], options.decimal, number in typed)
+        if reason := why_left_out(column, bool(asked), number in typed):
+            reasons[number] = reason
+        else:
+            table.find(table.names[number])  # `predict` goes by name, so no other may share it
+            used.append(column)
+        if not isinstance(column, Numbers) and reason in ("", "it is constant"):
+            notes += merge_notes(column.cells, column.values)
+    left_out = {table.names[number]: reasons[number] for number in sorted(reasons)}
     if not used:
         why = "".join(f"; not {quoted(name)}, as {reason}" for name, reason in left_out.items())
-        raise ValueError(f"no column can serve as a feature{why}. Name some with --features")
+        raise ValueError(f"no column can serve as a feature{why}. See --features and --categorical")
+
+    numbers = [column for column in used if isinstance(column, Numbers)]
+    mark, decimal_notes = settle_decimals(numbers, options.decimal, table.separator)
+    notes = table.notes + notes + decimal_notes + [x for column in used for x in doubts(column)]
     for column in used:
-        table.find(column.name)  # `predict` will go by this name, so no other column may share it
-        if column.fault:
-            raise ValueError(
-                f"{column.fault}. Correct the cell or empty it. If the column holds categories, "
-                f"give --categorical {quoted(column.name)}; to leave it out, use --features"
-            )
-    return used, left_out
+        missing = rows[column.values[rows].isna()]
+        dropped |= _no_value(column.cells[missing])
+        rows = rows.drop(missing)
+    y = labels[rows].to_numpy()
+    classes = [label for label in classes if label in y]
+    if len(classes) < 2:
+        gappiest = min(used, key=lambda column: column.values.count())
+        raise ValueError(
+            f"fewer than two classes remain once rows with missing values are left out. Column "
+            f"{quoted(gappiest.cells.name)} lacks the most; leave it out with --exclude"
+        )
+
+    encodings = [_encoding(column, rows) for column in used]
+    positions = [] if table.header else list(table.names.values())
+    layout = Layout(encodings, table.names[target_number], positions, "," if mark == "," else "")
+    if (count := len(layout.features)) > MAX_FEATURES or count * len(rows) > MAX_CELLS:
+        raise ValueError(
+            f"the columns make {count:,} features over {len(rows):,} rows, and the limits are "
+            f"{MAX_FEATURES:,} features and {MAX_CELLS:,} cells. Choose fewer with --features"
+        )
+    X = layout.expand([column.values[rows] for column in used])
+    dropped = {reason: which for reason, which in dropped.items() if which}
+    return Dataset(Examples(X, y), classes, layout, dropped, left_out, notes)
 
 
-def _no_value(missing: pd.Series[str]) -> str:
+def _no_value(missing: pd.Series[str]) -> dict[str, list[int]]:
     spellings = sorted(set(missing) - {""})
     written = f" (written {listed(spellings)})" if spellings else ""
-    return f"no value in {quoted(str(missing.name))}{written}"
+    return {f"no value in {quoted(missing.name)}{written}": missing.index.tolist()}
 
 
 def _encoding(column: Column, rows: pd.Index) -> Encoding:
-    categories = [] if column.is_numeric else sorted(column.values[rows].unique(), key=key)
-    return Encoding(column.name, categories, column.unit)
-
-
-def _check_size(features: Sequence[str], rows: int) -> None:
-    if len(features) > MAX_FEATURES or len(features) * rows > MAX_CELLS:
-        raise ValueError(
-            f"the columns make {len(features):,} features over {rows:,} rows, and the limits are "
-            f"{MAX_FEATURES:,} features and {MAX_CELLS:,} cells. Choose fewer with --features"
-        )
-
-
-def _notes(column: Column, may_be_id: bool) -> list[str]:
-    """Readings of a column that the user may not have meant."""
-    name, notes = quoted(column.name), []
-    if column.unit == "%":
-        notes.append(f"Column {name} is in per cent: 12% counts as 0.12.")
-    if may_be_id and columns.counts_rows(column):
-        notes.append(f"Column {name} goes in steps of 1. If it only numbers rows, use --features.")
-    if not column.is_numeric:
-        present = column.values.notna()
-        respelt = sorted(set(column.cells[present & (column.cells != column.values)]))
-        if respelt:
-            notes.append(f"In column {name}, {listed(respelt)} took the usual spelling.")
-        if words := sorted(set(column.cells[~present]) - {""}):
-            notes.append(f"If {listed(words)} is a category, give --categorical {name}.")
-    return notes
+    if isinstance(column, Numbers):
+        return Encoding(str(column.cells.name), [], column.unit)
+    return Encoding(str(column.cells.name), sorted(sorted(set(column.values[rows])), key=key))

@@ -1,25 +1,24 @@
 """From a CSV, TSV or xlsx file to a grid of text cells, within the size limits."""
 
-import codecs
 import csv
 import io
 import math
 import re
+import statistics
 import warnings
 import zipfile
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import charset_normalizer
 import numpy as np
-import pandas as pd
+from charset_normalizer import from_bytes
 
 from tinygrad_lr.data.numerals import MARKS, TWO_READINGS, is_number
-from tinygrad_lr.data.spellings import key, suggestion, visible
+from tinygrad_lr.data.spellings import Note, key, suggestion, visible
+from tinygrad_lr.engine.values import Array
 from tinygrad_lr.text import listed, quoted
 
 MAX_BYTES = 250_000_000
@@ -28,7 +27,6 @@ MAX_ROWS = 2_000_000
 MAX_COLUMNS = 1_000
 MAX_CELLS = 25_000_000
 TOP_ROWS = 100  # the separator, the sheet and the header are told from these
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _PER_CENT = re.compile(r"[0#.,]+ ?%")  # a number format
 
 
@@ -41,68 +39,43 @@ class FileOptions:
     header_row: int | None = None  # 0: there is no header
     decimal: str | None = None
     encoding: str | None = None
+    multiline: bool = False  # cells may hold line breaks, even where their lines look like rows
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, *MARKS):
             raise ValueError(f'--decimal must be "." or ",", not {self.decimal!r}')
         if self.separator is not None and not re.fullmatch(r"[\t !#-~]", self.separator):
             raise ValueError(f"--separator must be one ASCII character, not {self.separator!r}")
-        try:
-            codecs.lookup(self.encoding or "utf-8")
-        except LookupError:
-            raise ValueError(f"there is no --encoding called {self.encoding!r}") from None
 
 
-class Grid(NamedTuple):
-    """Rows and columns are numbered from 1, as a spreadsheet shows them."""
-
-    cells: pd.DataFrame
-    widths: "pd.Series[int]"  # how many cells each row had before short ones were padded
-    separator: str  # empty for a workbook
-    notes: list[str]
-
-
-def read_grid(path: Path, names: Sequence[str], options: FileOptions) -> Grid:
-    """Read a file in which columns called `names` are expected."""
+def read_grid(
+    path: Path, names: Sequence[str], options: FileOptions
+) -> tuple[Array, Array, str, list[Note]]:
+    """The cells, each row's width, the separator and notes. Columns called `names` are expected."""
     _within(path.stat().st_size, MAX_BYTES, "bytes")
     with path.open("rb") as file:
         data = file.read(MAX_BYTES + 1)  # a pipe does not tell its size beforehand
     _within(len(data), MAX_BYTES, "bytes")
-    notes = []
     if data.startswith(b"PK\x03\x04"):
-        cells = _read_workbook(data, names, options.sheet)
-        widths, separator = [cells.shape[1]] * len(cells), ""
-    else:
-        encodings = [options.encoding] if options.encoding else ENCODINGS
-        # The smallest sample: judged by how wordlike it looks, UTF-8 with −1 or € in it would lose.
-        decoded = charset_normalizer.from_bytes(
-            data, cp_isolation=encodings, steps=1, chunk_size=1, threshold=math.inf
-        ).best()
-        if decoded is None or data.startswith(b"\xd0\xcf\x11\xe0"):  # the mark of old .xls files
-            raise ValueError(
-                f"the file is not xlsx, nor text in {options.encoding or 'Unicode or cp1252'}. "
-                "Save it as xlsx or CSV (UTF-8), or name its --encoding"
-            )
-        if decoded.encoding == "cp1252" and not options.encoding:
-            notes.append("The file was read as cp1252. If letters look wrong, give its --encoding.")
-        text = visible(str(decoded)).replace("\r\n", "\n").replace("\r", "\n")
-        separator = options.separator or _likeliest_separator(text, names)
-        cells, widths = _read_text(text, separator)
-    cells.index, cells.columns = pd.RangeIndex(len(cells)) + 1, pd.RangeIndex(cells.shape[1]) + 1
-    return Grid(cells, pd.Series(widths, index=cells.index, dtype=int), separator, notes)
+        cells, _ = _padded(_workbook_rows(data, names, options.sheet))
+        return cells, np.full(len(cells), cells.shape[1]), "", []
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise ValueError("the file is an old .xls workbook, or locked. Save it as xlsx or CSV")
+    text, notes = _decode(data, options.encoding)
+    text = visible(text).replace("\r\n", "\n").replace("\r", "\n")
+    separator = options.separator or _likeliest_separator(text, names)
+    return *_padded(_text_rows(text, separator, options.multiline)), separator, notes
 
 
 def names_in(row: Sequence[str], names: Sequence[str]) -> int:
     """How many of the names the row holds. A number among them could as well be data."""
-    return sum(
-        not is_number(name)
-        for name in {key(cell.strip("'")) for cell in row} & {*map(key, names)} - {""}
-    )
+    found = {key(cell.strip("'")) for cell in row} & {*map(key, names)}
+    return sum(not is_number(name) for name in found if name)
 
 
 def usual(counts: Sequence[int]) -> int:
     """The commonest count; of several, the largest."""
-    return max(Counter(counts).items(), key=lambda item: item[::-1], default=(0, 0))[0]
+    return max(statistics.multimode(counts), default=0)
 
 
 def _within(count: int, limit: int, what: str) -> None:
@@ -110,10 +83,41 @@ def _within(count: int, limit: int, what: str) -> None:
         raise ValueError(f"the file is too large: the limit is {limit:,} {what}")
 
 
-def _check_shape(rows: int, columns: int) -> None:
-    _within(rows, MAX_ROWS, "rows")
-    _within(columns, MAX_COLUMNS, "columns")
-    _within(rows * columns, MAX_CELLS, "cells")
+def _padded(rows: Iterable[list[str]]) -> tuple[Array, Array]:
+    """The rows as a rectangle, and their widths. One far-off cell is refused before it is built."""
+    texts: list[str] = []
+    widths, widest = [], 0
+    for row in rows:
+        texts += map(str.strip, row)
+        widths.append(len(row))
+        widest = max(widest, len(row))
+        _within(len(widths), MAX_ROWS, "rows")
+        _within(widest, MAX_COLUMNS, "columns")
+        _within(len(widths) * widest, MAX_CELLS, "cells")
+    cells = np.full((len(widths), widest), "", dtype=object)
+    cells[np.arange(widest) < np.c_[widths]] = np.fromiter(texts, object, len(texts))
+    return cells, np.array(widths)
+
+
+def _decode(data: bytes, encoding: str | None) -> tuple[str, list[Note]]:
+    if encoding:
+        try:
+            return data.decode(encoding), []
+        except (LookupError, UnicodeError) as error:
+            raise ValueError(f"--encoding {encoding} cannot read the file: {error}") from None
+    # The smallest sample: judged by how wordlike it looks, UTF-8 with −1 or € in it would lose.
+    found = from_bytes(
+        data,
+        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        preemptive_behaviour=False,  # "charset=..." in a cell declares nothing
+    ).best()
+    if found is None:
+        raise ValueError("the file is not xlsx, nor text in Unicode or cp1252. Give its --encoding")
+    advice = "The file was read as cp1252. If letters look wrong, give its --encoding."
+    return str(found), [Note("reinterpreted", 1, advice)] if found.encoding == "cp1252" else []
 
 
 def _likeliest_separator(text: str, names: Sequence[str]) -> str:
@@ -136,99 +140,82 @@ def _likeliest_separator(text: str, names: Sequence[str]) -> str:
     return max(separators, key=merit)
 
 
-def _read_text(text: str, separator: str) -> tuple[pd.DataFrame, list[int]]:
+def _text_rows(text: str, separator: str, multiline: bool) -> Iterator[list[str]]:
     _within(text.count("\n"), MAX_ROWS, "rows")
     _within(text.count(separator) if separator != " " else 0, MAX_CELLS, "cells")
-    data = text.encode()
-    # pandas pads short rows and forgives stray quotes without a word, so count the cells first.
-    lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8")
-    widths: list[int] = []
+    dialect: dict[str, Any] = {"delimiter": separator, "skipinitialspace": True}
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8")
+    reader = csv.reader(lines, strict=True, **dialect)
+    number = lines_read = width = 0
     try:
-        for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True):
-            widths.append(len(row))
+        for number, row in enumerate(reader, start=1):
+            if reader.line_num > lines_read + 1 and not multiline:
+                inside = filter(None, separator.join(row).split("\n"))
+                widths = [len(x) for x in csv.reader(inside, quoting=csv.QUOTE_NONE, **dialect)]
+                if (swallowed := widths.count(width or len(row))) > max(1, len(widths) / 2):
+                    raise ValueError(
+                        f'row {number} has a " that makes one cell of what look like {swallowed} '
+                        'rows. Remove the " there and the next one, or give --multiline if the '
+                        "cell is meant to hold those lines"
+                    )
+            lines_read, width = reader.line_num, len(row) or width
+            yield row
     except csv.Error as error:
         raise ValueError(
-            f'row {len(widths) + 1} has a stray " or an overlong cell ({error}). A cell that '
+            f'row {number + 1} has a stray " or an overlong cell ({error}). A cell that '
             f'starts with " must end with ", and any " inside it is written twice'
         ) from None
-    if not any(widths):
-        return pd.DataFrame(), []
-    _check_shape(len(widths), max(widths))
-    cells = pd.read_csv(
-        io.BytesIO(separator.join(map(str, range(max(widths)))).encode() + b"\n" + data),
-        sep=separator,
-        dtype=object,
-        na_filter=False,
-        skip_blank_lines=False,
-        skipinitialspace=True,
-    )
-    return pd.DataFrame(np.frompyfunc(str.strip, 1, 1)(cells.to_numpy()), dtype=object), widths
 
 
-def _read_workbook(data: bytes, names: Sequence[str], sheet: str | None) -> pd.DataFrame:
+def _workbook_rows(data: bytes, names: Sequence[str], sheet: str | None) -> Iterator[list[str]]:
+    from openpyxl import load_workbook  # slow to import, and needless for text
+
     try:
         unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist())
         _within(unpacked, MAX_UNPACKED_BYTES, "bytes for an xlsx file once unpacked")
         # openpyxl warns of styles and extensions that it skips, none of which holds a value.
-        with (
-            warnings.catch_warnings(action="ignore"),
-            pd.ExcelFile(io.BytesIO(data), engine="openpyxl") as file,
-        ):
-            book: Any = file.book
-            rows = list(_rows(_choose_sheet(book.worksheets, names, sheet)))
+        with warnings.catch_warnings(action="ignore"):
+            book = load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
+            yield from _rows(_choose_sheet(book.worksheets, names, sheet))
     except ValueError:
         raise
     except Exception as error:  # a damaged archive fails in many ways, each of its own type
         raise ValueError(f"the file is damaged, or is no xlsx workbook ({error!r})") from None
-    width = max(map(len, rows), default=0)
-    return pd.DataFrame([row + [""] * (width - len(row)) for row in rows], dtype=object)
 
 
 def _choose_sheet(sheets: Sequence[Any], names: Sequence[str], chosen: str | None) -> Any:
+    def merit(sheet: Any) -> int:
+        top = filter(None, islice(_rows(sheet), TOP_ROWS))
+        return max((names_in(row, names) for row in top), default=-1)
+
     titles = [sheet.title for sheet in sheets]
     if chosen is not None:
-        for sheet in sheets:
-            if key(sheet.title) == key(chosen):
-                return sheet
-        raise ValueError(
-            f"there is no sheet {quoted(chosen)}.{suggestion(chosen, titles)} "
-            f"The sheets are {listed(titles)}"
-        )
-    merits = {
-        sheet: max(
-            (names_in(row, names) for row in islice(_rows(sheet), TOP_ROWS) if row), default=-1
-        )
-        for sheet in sheets
-        if sheet.sheet_state == "visible"
-    }
-    best = [sheet for sheet, merit in merits.items() if merit == max(merits.values())]
+        if key(chosen) not in map(key, titles):
+            hint = f"{suggestion(chosen, titles)} The sheets are {listed(titles)}"
+            raise ValueError(f"there is no sheet {quoted(chosen)}.{hint}")
+        return next(sheet for sheet in sheets if key(sheet.title) == key(chosen))
+    merits = {sheet: merit(sheet) for sheet in sheets if sheet.sheet_state == "visible"}
+    best = [sheet for sheet in merits if merits[sheet] == max(merits.values())]
     if len(best) > 1 and merits[best[0]] >= 0:
-        found = "each" if merits[best[0]] else "none"
-        raise ValueError(
-            f"of the sheets {listed([sheet.title for sheet in best])}, {found} has a column "
-            f"called {listed(names)}. Choose one with --sheet"
-        )
+        found = f"{'each' if merits[best[0]] else 'none'} has a column called {listed(names)}"
+        raise ValueError(f"of the sheets {listed([x.title for x in best])}, {found}. Give --sheet")
     return best[0]
 
 
 def _rows(sheet: Any) -> Iterator[list[str]]:
-    """Row by row, so that one far-off cell is refused before the grid up to it is built."""
     sheet.reset_dimensions()  # the size that a sheet declares is often wrong
-    widest = 0
-    for count, cells in enumerate(sheet.iter_rows(), start=1):
+    for cells in sheet.iter_rows():
         width = len(cells)
         while width and cells[width - 1].value is None:
             width -= 1
-        widest = max(widest, width)
-        _check_shape(count, widest)
         yield [_as_text(cell) for cell in cells[:width]]
 
 
 def _as_text(cell: Any) -> str:
     value = cell.value
     if type(value) not in (int, float):
-        return "" if value is None else visible(str(value)).strip()
+        return "" if value is None else visible(str(value))
     unit = "%" if _PER_CENT.match(cell.number_format) else ""
     text = f"{100 * value:.15g}" if unit else str(value)
     # A fourth decimal keeps 1.234 from passing for a thousand.
-    return text + "0" * bool(TWO_READINGS.fullmatch(text)) + unit
+    return f"{text}0{unit}" if TWO_READINGS.fullmatch(text) else text + unit

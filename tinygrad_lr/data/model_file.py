@@ -16,9 +16,9 @@ from tinygrad_lr.models.perceptron import Perceptron
 FORMAT = "tinygrad_lr model"
 VERSION = 1
 MAX_BYTES = 500_000_000
-MODELS: dict[str, type[Classifier]] = {
-    model.__name__: model for model in (Perceptron, LogisticRegression, MLPClassifier)
-}
+MODELS = {model.__name__: model for model in (Perceptron, LogisticRegression, MLPClassifier)}
+_LEARNT = ["coef", "intercept", "coef_errors", "intercept_errors"]
+_LEARNT += ["activation", "coefs", "intercepts", "converged", "notes"]
 
 Document = dict[str, Any]
 
@@ -26,9 +26,7 @@ Document = dict[str, Any]
 def save(model: Classifier, path: StrPath) -> None:
     """Write a fitted model to `path`. An earlier file there is replaced whole or not at all."""
     if type(model) not in MODELS.values():
-        raise TypeError(
-            f"save(model, path) takes one of {', '.join(MODELS)}, not {type(model).__name__}"
-        )
+        raise TypeError(f"save takes one of {', '.join(MODELS)}, not {type(model).__name__}")
     model.require_fitted()
     try:
         text = json.dumps(_describe(model), indent=1, allow_nan=False, default=_plain)
@@ -50,10 +48,7 @@ def load(path: StrPath) -> Classifier:
         raise ValueError(f"{path} is not a tinygrad_lr model file")
     version = document.get("version")
     if isinstance(version, int) and version > VERSION:
-        raise ValueError(
-            f"{path} has format version {version}, which is newer than this tinygrad_lr can "
-            f"read (version {VERSION}). Upgrade tinygrad_lr"
-        )
+        raise ValueError(f"{path} has the newer format version {version}. Upgrade tinygrad_lr")
     try:
         return _rebuild(document)
     except (TypeError, ValueError, OverflowError) as error:
@@ -61,7 +56,7 @@ def load(path: StrPath) -> Classifier:
 
 
 def _describe(model: Classifier) -> Document:
-    document = {
+    return {
         "format": FORMAT,
         "version": VERSION,
         "model": type(model).__name__,
@@ -69,20 +64,7 @@ def _describe(model: Classifier) -> Document:
         "classes": model.classes_,
         "n_features": model.n_features_in_,
         "feature_names": getattr(model, "feature_names_in_", None),
-    }
-    if isinstance(model, LinearClassifier):
-        document |= {"coef": model.coef_, "intercept": model.intercept_}
-    if isinstance(model, LogisticRegression):
-        document |= {"coef_errors": model.coef_errors_, "intercept_errors": model.intercept_errors_}
-    if isinstance(model, MLPClassifier):
-        document |= {
-            "activation": model.activation_,
-            "coefs": model.coefs_,
-            "intercepts": model.intercepts_,
-        }
-    return document | {
-        "converged": model.converged_,
-        "notes": model.notes_,
+        **{name: getattr(model, f"{name}_") for name in _LEARNT if hasattr(model, f"{name}_")},
         "table": getattr(model, "table_", None),
         "loss_curve": model.loss_curve_,
     }
@@ -100,9 +82,8 @@ def _rebuild(document: Document) -> Classifier:
     if _field(document, "model", str) not in MODELS:
         raise ValueError(f"'model' must be one of {', '.join(MODELS)}")
     settings = _field(document, "settings", dict)
-    model = MODELS[document["model"]]().set_params(
-        **{name: tuple(v) if isinstance(v, list) else v for name, v in settings.items()}
-    )
+    settings = {name: tuple(v) if isinstance(v, list) else v for name, v in settings.items()}
+    model: Classifier = MODELS[document["model"]]().set_params(**settings)
     model.check_settings()
 
     model.classes_ = _classes(_field(document, "classes", list))
@@ -133,9 +114,8 @@ def _read_weights(document: Document, model: Classifier) -> None:
         model.coef_, model.intercept_ = read("coef", outputs, features), read("intercept", outputs)
     if isinstance(model, LogisticRegression):
         model.coef_errors_ = read("coef_errors", outputs, features, optional=True)
-        model.intercept_errors_ = read(
-            "intercept_errors", outputs, optional=model.coef_errors_ is None
-        )
+        has_none = model.coef_errors_ is None
+        model.intercept_errors_ = read("intercept_errors", outputs, optional=has_none)
     if isinstance(model, MLPClassifier):
         model.activation_ = _field(document, "activation", str)
         if model.activation_ not in model.choices["activation"]:

@@ -4,44 +4,38 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable
-from typing import NamedTuple
+import statistics
+from collections.abc import Collection
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from tinygrad_lr.data.spellings import NO_NUMBER, Note, keys
+from tinygrad_lr.engine.values import Array
 from tinygrad_lr.text import quoted
 
 MARKS = (".", ",")
 TWO_READINGS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is about one, or over a thousand
 
 _OTHER = {".": ",", ",": "."}
-_EXPONENT = r"(?:[eE][+-]?\d+)?"
-_DOUBTFUL_LINE = re.compile(f"^{TWO_READINGS.pattern}$", re.MULTILINE)
-_WHOLE_LINE = re.compile(r"^[+-]?[1-9]\d\d?$", re.MULTILINE)
-_BARE = re.compile(rf"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+){_EXPONENT}")
+_SHORT = r"[+-]?[1-9]\d\d?$"
 _LETTER = re.compile(r"[^\W\deE]")
 _UNIT = re.compile(r" ?([%$€£¥₹]) ?")
 _TYPOGRAPHY = str.maketrans("−–－．\xa0\u202f\u2009'’", "---.     ")
 _GRAMMAR = {
     mark: re.compile(
         rf"[+-]?(?=[{mark}]?\d)(?:\d*|[1-9]\d{{0,2}}(?:[{other} ]\d{{3}})+)"
-        rf"(?:[{mark}]\d*)?{_EXPONENT}"
+        rf"(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?"
     )
     for mark, other in _OTHER.items()
 }
 
 
-class Numeral(NamedTuple):
+def parse(text: str) -> tuple[dict[str, float], str]:
     """A cell's value under each decimal mark that makes sense of it, and its % or currency sign."""
-
-    values: dict[str, float]
-    unit: str
-
-
-def parse(text: str) -> Numeral:
     if _LETTER.search(text):
-        return Numeral({}, "")
+        return {}, ""
     text = text.translate(_TYPOGRAPHY)
     unit = _UNIT.search(text)
     if unit and not (text[: unit.start()].strip("+-") and text[unit.end() :]):
@@ -51,79 +45,102 @@ def parse(text: str) -> Numeral:
         for mark, other in _OTHER.items()
         if _GRAMMAR[mark].fullmatch(text)
     }
-    return Numeral(values, unit[1] if unit and values else "")
+    return values, unit[1] if unit and values else ""
 
 
 def is_number(text: str) -> bool:
-    return bool(parse(text).values)
+    return bool(parse(text)[0])
 
 
-def marks_shown(numerals: Iterable[Numeral]) -> set[str]:
-    """The decimal marks that some number proves: 2.5 proves the point, and 1.234 nothing."""
-    return {mark for values, _ in numerals if len(values) == 1 for mark in values}
+@dataclass
+class Numbers:
+    """A column read as numbers. NaN stands for a cell that is no finite number, and 12% is 0.12."""
 
-
-class DecimalMark(NamedTuple):
-    """What is known about a table's decimal mark. It matters only for numbers such as 1,234."""
-
-    chosen: str | None  # by the user
-    in_table: set[str]
-    separator: str
+    cells: pd.Series[str]
+    values: pd.Series[float]
+    with_comma: pd.Series[float]  # the values if 1,234 is about one, and 1.234 over a thousand
+    units: Array
+    marks: set[str]  # the decimal marks that some cell proves: 2.5 does, and 1.234 does not
 
     @property
-    def is_comma(self) -> bool:
-        return self.settle(set(), suspect=True) == ","
+    def unit(self) -> str:
+        return str(statistics.mode(self.units[self.units != ""].tolist() or [""]))
 
-    def settle(self, in_column: set[str], suspect: bool) -> str | None:
-        """None where it takes the user to say. `suspect` numbers look like thousands."""
-        if self.chosen or len(in_column) == 1:
-            return self.chosen or min(in_column)
-        shown = in_column | self.in_table
-        if shown:
-            # Between commas, a quoted "1,2" in some other column may as well be a list.
-            return min(shown) if len(shown) == 1 and self.separator not in shown else None
-        # Semicolons are what spreadsheets write where 1.234 means a thousand and more.
-        return None if self.separator == ";" or suspect else "."
+    def misfits(self, unit: str) -> pd.Series[str]:
+        """The cells that are neither missing nor a number in `unit`."""
+        # A currency sign may be left off. A % may not, since 12 could then mean 12% or 1200%.
+        fits = np.isin(self.units, [unit] if unit == "%" else [unit, ""])
+        wrong = self.cells[self.values.isna() | ~(fits if unit else self.units != "%")]
+        return wrong[~keys(wrong).isin(NO_NUMBER)]
 
 
-def read_numbers(cells: pd.Series[str], decimal: DecimalMark) -> pd.DataFrame:
-    """Each cell's `value` (NaN where it is no finite number) and `unit`. 12% is 0.12."""
-    # Nearly all cells are bare digits round one mark, and are converted in bulk.
-    bare = np.fromiter(map(_BARE.fullmatch, cells.tolist()), bool, len(cells))
-    codes, texts = pd.factorize(cells[~bare])
-    others = {text: parse(text) for text in texts}
-    lines = "\n".join(cells[bare].tolist())
-    mark = _decimal_mark(cells, lines, others, decimal)
-    if (thousands := _OTHER[mark]) in lines:
-        lines = _DOUBTFUL_LINE.sub(lambda found: found[0].replace(thousands, ""), lines)
-
-    values, units = np.empty(len(cells)), np.full(len(cells), "")
-    values[bare] = np.array(lines.replace(",", ".").split(), dtype=float)
-    readings = [by.get(mark, by.get(thousands, math.nan)) for by, _ in others.values()]
-    values[~bare] = np.array(readings)[codes]
-    units[~bare] = np.array([unit for _, unit in others.values()], dtype=str)[codes]
-    values[units == "%"] /= 100
-    values[np.isinf(values)] = math.nan
-    return pd.DataFrame({"value": values, "unit": units}, index=cells.index)
+def not_a_number(unit: str) -> str:
+    return f"not a number in {unit}" if unit else "not a plain number"
 
 
-def _decimal_mark(
-    cells: pd.Series[str], lines: str, others: dict[str, Numeral], decimal: DecimalMark
-) -> str:
-    """The mark for a column whose bare numbers are `lines`. Where no cell is in doubt, any."""
-    doubtful = _DOUBTFUL_LINE.findall(lines)
-    doubtful += [text for text, (values, _) in others.items() if len(set(values.values())) > 1]
-    if not doubtful:
-        return "."
-    certain = _DOUBTFUL_LINE.sub("", lines)
-    in_column = marks_shown(others.values()) | {mark for mark in MARKS if mark in certain}
-    # No format writes both 500 and 1.500 if the point starts the decimals.
-    padded = any(text.endswith("0") for text in doubtful) and _WHOLE_LINE.search(certain)
-    if mark := decimal.settle(in_column, bool(padded) or any("," in text for text in doubtful)):
-        return mark
-    text = doubtful[0]
-    point, comma = (parse(text).values[mark] for mark in MARKS)
-    raise ValueError(
-        f"row {(cells == text).idxmax()}, column {quoted(str(cells.name))}: {quoted(text)} may be "
-        f'{point:g} or {comma:g}. Give --decimal "." for the first, or --decimal "," for the second'
-    )
+def read_numbers(cells: pd.Series[str], chosen_mark: str | None) -> Numbers:
+    marked = (parse(text)[0] for text in cells.to_numpy() if "." in text or "," in text)
+    mark = next((min(values) for values in marked if len(values) == 1), "")
+    numbers = _read(cells, mark if chosen_mark in (None, mark) else "")
+    return _read(cells, "") if len(numbers.marks) > 1 else numbers
+
+
+def _read(cells: pd.Series[str], mark: str) -> Numbers:
+    """Digits round the column's known `mark` go to float(), which is far quicker than `parse`."""
+    texts = cells.tolist()
+    if mark != ".":
+        texts = ["" if "." in text else text.replace(mark or ".", ".") for text in texts]
+    values, units = np.fromiter(map(_float, texts), float), np.full(len(texts), "")
+    others = ~np.isfinite(values)
+    codes, distinct = pd.factorize(cells[others])
+    parsed = [parse(text) for text in distinct]
+    units[others] = np.array([unit for _, unit in parsed], str)[codes]
+
+    def with_mark(mark: str) -> pd.Series[float]:
+        found = [by.get(mark, by.get(_OTHER[mark], math.nan)) for by, _ in parsed]
+        values[others] = np.array(found)[codes] / np.where(units[others] == "%", 100, 1)
+        return pd.Series(np.where(np.isinf(values), math.nan, values), cells.index)
+
+    marks = {*mark, *(min(by) for by, _ in parsed if len(by) == 1)}
+    return Numbers(cells, with_mark("."), with_mark(","), units, marks)
+
+
+def _float(text: str) -> float:
+    try:
+        return math.nan if "_" in text else float(text)
+    except ValueError:
+        return math.nan
+
+
+def settle_decimals(
+    columns: Collection[Numbers], chosen: str | None, separator: str, fitted: str = ""
+) -> tuple[str | None, list[Note]]:
+    """Settle the values of such as 1,234 in the columns in use. Return the table's mark, if known.
+
+    Only these columns, and the mark of the file that was `fitted`, are clues.
+    """
+    shown = {*fitted}.union(*(column.marks for column in columns))
+    in_table = chosen or (min(shown) if len(shown) == 1 and separator not in shown else None)
+    notes = []
+    for column in columns:
+        doubtful = column.cells[column.values.notna() & (column.values != column.with_comma)]
+        if doubtful.empty:
+            continue
+        mark = chosen or (min(column.marks) if len(column.marks) == 1 else in_table)
+        # Semicolons are what spreadsheets write where 1.234 means a thousand and more. And no
+        # format writes both 500 and 1.500 if the point starts the decimals.
+        is_padded = doubtful.str.endswith("0").any() and column.cells.str.match(_SHORT).any()
+        if not (mark or shown or is_padded or separator == ";" or "," in "".join(doubtful)):
+            continue
+        row = doubtful.index[0]
+        where = f"{row}, column {quoted(doubtful.name)}: {quoted(doubtful[row])}"
+        if not mark:
+            raise ValueError(
+                f"row {where} may be {column.values[row]:g} or {column.with_comma[row]:g}. "
+                'Give --decimal "." for the first, or --decimal "," for the second'
+            )
+        column.values = column.with_comma if mark == "," else column.values
+        if not chosen:
+            text = f"Row {where} was read as {column.values[row]:g}. If it is not, give --decimal."
+            notes.append(Note("reinterpreted", len(doubtful), text))
+    return in_table, notes

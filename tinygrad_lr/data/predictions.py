@@ -3,22 +3,72 @@
 from __future__ import annotations
 
 import re
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from tinygrad_lr.data.encoding import Encoding, Layout
-from tinygrad_lr.data.spellings import key, one_line
-from tinygrad_lr.data.table import Table, is_summary_word, numbered
-from tinygrad_lr.text import listed
+from tinygrad_lr.data.grid import FileOptions
+from tinygrad_lr.data.layout import Encoding, Layout
+from tinygrad_lr.data.numerals import not_a_number, read_numbers, settle_decimals
+from tinygrad_lr.data.spellings import NO_TEXT, key, keys, matched, merge_notes, one_line
+from tinygrad_lr.data.table import Table, numbered, read_table
+from tinygrad_lr.text import listed, quoted
 
+# How a column that was boolean in a DataFrame, and so a number to the model, arrives in a file.
+_BOOLEANS = {"True": "1", "TRUE": "1", "true": "1", "False": "0", "FALSE": "0", "false": "0"}
 # Where ; or a tab is the separator, a spreadsheet starts a new cell after one, quotes or not.
 _FORMULA_START = re.compile(r"(^|[;\t\n])(?=[ \"]*[=+\-@＝＋－＠])")
 _SIGNED_NUMBER = re.compile(r"[+-][\d., ]*(?:[eE][+-]?\d+)?%?")
 
 
-def layout_of(model: Any) -> Layout:
+def predict_file(model: Any, path: Path, options: FileOptions) -> tuple[str, list[str]]:
+    """The CSV, and remarks on how the file was read and how many of its rows have an answer."""
+    layout = _layout_of(model)
+    table = read_table(path, [] if layout.positions else layout.columns, options)
+    columns = [table.column(number) for number in _column_numbers(layout, table)]
+    pairs = list(zip(layout.encodings, columns, strict=True))
+    numbers = {
+        encoding.name: read_numbers(cells.replace(_BOOLEANS), options.decimal)
+        for encoding, cells in pairs
+        if not encoding.categories
+    }
+    _, notes = settle_decimals(numbers.values(), options.decimal, table.separator, layout.decimal)
+    values: list[pd.Series] = []
+    reasons = pd.Series("", table.cells.index, dtype=object)
+    for encoding, cells in pairs:
+        if encoding.categories:
+            values.append(matched(cells, encoding.categories))
+            notes += merge_notes(cells, values[-1])
+            wrong = cells[values[-1].isna() & ~keys(cells).isin(NO_TEXT)]
+            fault = f"none of {listed(encoding.categories)}"
+        else:
+            values.append(numbers[encoding.name].values)
+            wrong = numbers[encoding.name].misfits(encoding.unit)
+            fault = not_a_number(encoding.unit)
+        where = f"; column {quoted(encoding.name)}"
+        reasons[wrong.index] += [f"{where}: {quoted(text)} is {fault}" for text in wrong]
+        reasons[values[-1].isna() & ~cells.index.isin(wrong.index)] += f"{where} has no value"
+    reasons = reasons.str.removeprefix("; ")
+    known = {key(category) for encoding in layout.encodings for category in encoding.categories}
+    summaries = [row for row, word in table.summary_rows.items() if word not in known]
+    reasons[summaries] = "the row is a total or another summary"  # but "Average" may be a rating
+    reasons[table.overlong_rows] = "the row has more cells than the table has columns"
+
+    X = layout.expand(values)[reasons == ""]
+    answers = _answers(model, X).reindex(reasons.index).assign(reason=reasons)
+
+    remarks = [f"Note: {note.text}" for note in table.notes + notes]
+    if layout.positions and table.header:  # a header suggests that names count
+        used = listed([cells.name for cells in columns], most=30)
+        remarks.append(f"Note: The model has no column names. It took {used} as its features.")
+    remarks.append(f"Scored {len(X):,} of {len(reasons):,} rows.")
+    for row, reason in reasons[reasons != ""].head(1).items():
+        remarks.append(f"The first left out is row {row}: {reason}.")
+    return _as_csv(table, answers), remarks
+
+
+def _layout_of(model: Any) -> Layout:
     """A model fitted in Python knows only its features' names, or only how many there are."""
     names = [str(name) for name in getattr(model, "feature_names_in_", ())]
     if getattr(model, "table_", None) is not None:
@@ -27,45 +77,12 @@ def layout_of(model: Any) -> Layout:
     return Layout([Encoding(name, []) for name in names or positions], "", positions)
 
 
-def predict_table(model: Any, layout: Layout, table: Table) -> pd.DataFrame:
-    """For each row, the `prediction` and probabilities, or else the `reason` why there are none."""
-    reasons = pd.Series("", table.cells.index, dtype=object)
-    # The mark of the file that was fitted counts as one more clue to what 1.500 means.
-    decimal = table.decimal._replace(in_table=table.decimal.in_table | {*layout.decimal})
-    blocks, summaries = [], table.summary_rows
-    for encoding, number in zip(layout.encodings, _column_numbers(layout, table), strict=True):
-        values, faults = encoding.read(table.column(number), decimal)
-        if encoding.categories:  # "Average" may be a rating
-            known = table.column(number)[values.notna()]
-            summaries = [row for row in summaries if not is_summary_word(known.get(row, ""))]
-        reasons[faults.index] += "; " + faults
-        blocks.append(encoding.expand(values))
-    reasons = reasons.str.removeprefix("; ")
-    reasons[summaries] = "the row is a total or another summary"
-    reasons[table.overlong_rows] = "the row has more cells than the table has columns"
-
-    sound = (reasons == "").to_numpy()
-    X = pd.DataFrame(np.hstack(blocks, dtype=float), reasons.index, layout.features)[sound]
-    return _answers(model, X).reindex(reasons.index).assign(reason=reasons)
-
-
-def position_notes(layout: Layout, table: Table) -> list[str]:
-    """A header suggests that names count, so say when they did not."""
-    if not layout.positions or not table.header:
-        return []
-    used = listed([table.names[number] for number in _column_numbers(layout, table)], most=30)
-    return [f"The model has no column names. It took {used} as its features, in this order."]
-
-
 def _column_numbers(layout: Layout, table: Table) -> list[int]:
     names = layout.columns
     if not layout.positions:
         return [table.find(name) for name in names]
-    arrangements = (
-        layout.positions,
-        [name for name in layout.positions if name != layout.target],
-        [name for name in layout.positions if name in names],
-    )
+    without_target = [name for name in layout.positions if name != layout.target]
+    arrangements = layout.positions, without_target, [x for x in layout.positions if x in names]
     for arrangement in arrangements:
         if len(arrangement) == len(table.names):
             return [list(table.names)[arrangement.index(name)] for name in names]
@@ -90,7 +107,7 @@ def _answers(model: Any, X: pd.DataFrame) -> pd.DataFrame:
     return answers
 
 
-def as_csv(table: Table, answers: pd.DataFrame) -> str:
+def _as_csv(table: Table, answers: pd.DataFrame) -> str:
     """The table's own columns, then the answers. No cell can run as a spreadsheet formula."""
     taken = set(map(key, answers.columns))
     names = [f"input {name}" if key(name) in taken else name for name in table.names.values()]

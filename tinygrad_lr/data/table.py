@@ -5,19 +5,19 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from tinygrad_lr.data.grid import TOP_ROWS, FileOptions, names_in, read_grid, usual
-from tinygrad_lr.data.numerals import DecimalMark, is_number, marks_shown, parse
-from tinygrad_lr.data.spellings import NO_NUMBER, key, one_line, rows_named, suggestion
+from tinygrad_lr.data.numerals import is_number
+from tinygrad_lr.data.spellings import NO_NUMBER, Note, key, one_line, rows_named, suggestion
+from tinygrad_lr.engine.values import Array
 from tinygrad_lr.text import listed, quoted
 
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum):?")
 _STATISTIC = re.compile(r"(average|avg|mean|median|count|sd|std|stdev|max(imum)?|min(imum)?):?")
-_SAY_WHERE = "--header-row N says which row holds the names, and --header-row 0 that none does"
 
 
 @dataclass(frozen=True)
@@ -25,50 +25,33 @@ class Table:
     """Text cells, with rows and columns under their numbers in the file."""
 
     cells: pd.DataFrame
-    header: dict[int, str]  # empty if the file has none
+    names: dict[int, str]
+    header: list[str]  # empty if the file has none
     overlong_rows: list[int]  # they have cells beyond the last column, so theirs may have shifted
-    summary_rows: list[int]
-    decimal: DecimalMark
-    notes: list[str]
-
-    @cached_property
-    def names(self) -> dict[int, str]:
-        return {n: self.header.get(n) or numbered(n) for n in map(int, self.cells.columns)}
-
-    @cached_property
-    def _keys(self) -> dict[int, str]:
-        return {number: key(name) for number, name in self.names.items()}
+    summary_rows: dict[int, str]  # with the word that each starts with
+    separator: str
+    notes: list[Note]
 
     def column(self, number: int) -> pd.Series[str]:
         return self.cells[number].rename(self.names[number])
 
     def find(self, name: str) -> int:
         """The number of the one column that has this name."""
-        wanted = key(name)
-        numbers = [number for number, found in self._keys.items() if found == wanted]
-        if len(numbers) > 1:
-            raise ValueError(
-                f"columns {listed(numbers)} are all called {quoted(name)}. Rename them"
-            )
-        if numbers:
+        numbers = [number for number, found in self.names.items() if key(found) == key(name)]
+        if len(numbers) == 1:
             return numbers[0]
-        if not self.header:
-            raise ValueError(
-                f"there is no column {quoted(name)}: the file seems to have no header, so its "
-                f"columns are 1 to {len(self.names)}. Add a row of names, or else {_SAY_WHERE}"
-            )
+        if numbers:
+            raise ValueError(f"columns {listed(numbers)} are all called {quoted(name)}. Rename one")
         names = list(self.names.values())
-        raise ValueError(
-            f"there is no column {quoted(name)}.{suggestion(name, names)} "
-            f"The columns are {listed(names, most=30)}"
-            + ("" if name.isascii() else ". If their letters look wrong, give the --encoding")
-        )
+        hint = suggestion(name, names) if self.header else " The file seems to have no header."
+        hint += f" The columns are {listed(names, most=30)}. If that is wrong, give "
+        hint += "--header-row" if name.isascii() else "--header-row or --encoding"
+        raise ValueError(f"there is no column {quoted(name)}.{hint}")
 
     def choose(self, typed: str) -> int:
         """The column that the user means by a name or, failing that, by a number."""
-        if typed.strip().isdecimal() and key(typed) not in self._keys.values():
-            typed = self.names.get(int(typed), typed)
-        return self.find(typed)
+        is_name = not typed.strip().isdecimal() or key(typed) in map(key, self.names.values())
+        return self.find(typed) if is_name or int(typed) not in self.names else int(typed)
 
 
 def numbered(number: int) -> str:
@@ -78,95 +61,100 @@ def numbered(number: int) -> str:
 
 def read_table(path: Path, names: Sequence[str], options: FileOptions) -> Table:
     """Read the table in a file. The `names` expected in it help to find its sheet and header."""
-    cells, widths, separator, notes = read_grid(path, names, options)
-    filled = cells != ""
-    rows = cells.index[filled.any(axis=1)]
-    if rows.empty:
+    grid, widths, separator, notes = read_grid(path, names, options)
+    filled = grid != ""
+    rows = np.flatnonzero(filled.any(axis=1))  # counted from 0, until the Table is made
+    if not len(rows):
         raise ValueError("the file is empty")
-    first, has_header = _start(cells.loc[rows[:TOP_ROWS]], names, options.header_row)
+    first, has_header = _start(grid, rows[:TOP_ROWS], names, options.header_row)
     if first not in rows:
-        raise ValueError(f"--header-row is {first}, but that row is empty")
+        raise ValueError(f"--header-row is {first + 1}, but that row is empty")
     above, rows = rows[rows < first], rows[rows >= first + has_header]
-    if rows.empty:
-        raise ValueError(f"the file has no rows below its header, row {first}")
+    if not len(rows):
+        raise ValueError(f"the file has no rows below its header, row {first + 1}")
 
-    width = widths[first] if has_header else usual(widths[rows].tolist())
-    overlong = rows[filled.loc[rows, width + 1 :].any(axis=1)]
-    uneven = rows[widths[rows] != usual(widths[rows].tolist())].difference(overlong)
-    columns = list(range(1, width + 1))
-    header = {n: _name(str(cells.at[first, n])) for n in columns} if has_header else {}
-    if has_header:
-        columns = [n for n in columns if header[n] or filled.loc[rows, n].any()]
-    if len(columns) == 1:  # here a blank row is a missing value, and must keep its place
-        rows = pd.RangeIndex(first + has_header, rows[-1] + 1)
-    cells = cells.loc[rows, columns]
-
-    if len(above):
-        notes.append(f"Skipped above the table: {rows_named(above.tolist())}.")
+    header = [_name(cell) for cell in grid[first, : widths[first]]] if has_header else []
+    is_a_cell_short = (widths[rows] == len(header) + 1).all() and filled[rows, len(header)].any()
     if not has_header:
-        notes.append(f"The file has no header, so row {first} is data and columns go by number.")
-    if len(uneven):
-        notes.append(
-            f"The number of cells is unusual in {rows_named(uneven.tolist())}. "
-            "They were matched to the columns from the left."
-        )
-    shown = marks_shown(map(parse, cells.head(TOP_ROWS).to_numpy().flat))
-    decimal = DecimalMark(options.decimal, shown, separator)
-    return Table(cells, header, overlong.tolist(), _summary_rows(cells), decimal, notes)
+        text = f"The file has no header, so row {first + 1} is data and columns go by number."
+        notes.append(Note("reinterpreted", 1, text))
+    elif is_a_cell_short and len(set(grid[rows, 0])) == len(rows):  # as R's write.table leaves it
+        header.insert(0, "")
+        text = "The header is one cell short, so each row's first cell was taken for its name."
+        notes.append(Note("reinterpreted", len(rows), text))
+    usual_width = usual(widths[rows].tolist())
+    width = len(header) or usual_width
+    overlong = rows[filled[rows, width:].any(axis=1)]
+    if len(uneven := np.setdiff1d(rows[widths[rows] != usual_width], overlong) + 1):
+        text = f"The number of cells is unusual in {rows_named(uneven)}. They count from the left."
+        notes.append(Note("reinterpreted", len(uneven), text))
+
+    columns = np.array([n for n in range(width) if not header or header[n] or any(filled[rows, n])])
+    if len(columns) == 1:  # here a blank row is a missing value, and must keep its place
+        rows = np.arange(first + has_header, rows[-1] + 1)
+    blank = np.setdiff1d(np.arange(rows[0], rows[-1]), rows, assume_unique=True)
+    for which, why in ((above + 1, "above the table"), (blank + 1, "as blank")):
+        if len(which):
+            notes.append(Note("skipped", len(which), f"Skipped {why}: {rows_named(which)}."))
+    cells = pd.DataFrame(grid[np.ix_(rows, columns)], rows + 1, columns + 1, object, copy=False)
+    titles = {n: (header[n - 1] if header else "") or numbered(n) for n in (columns + 1).tolist()}
+    summaries = _summary_rows(cells)
+    return Table(cells, titles, header, (overlong + 1).tolist(), summaries, separator, notes)
 
 
 def _name(cell: str) -> str:
     return one_line(cell[1:-1] if cell[:1] == cell[-1:] == "'" else cell)
 
 
-def _start(top: pd.DataFrame, names: Sequence[str], header_row: int | None) -> tuple[int, bool]:
-    """The table's first row, and whether it is a header."""
-    if header_row:
-        return header_row, True
+def _start(grid: Array, rows: Array, names: Sequence[str], chosen: int | None) -> tuple[int, bool]:
+    """Which of the top `rows` is the table's first, and whether it is a header."""
+    if chosen:
+        return chosen - 1, True
+    top = grid[rows]
     counts = (top != "").sum(axis=1)
     width = usual(counts.tolist())
-    found = top[counts * 2 >= width].apply(lambda row: names_in(row.tolist(), names), axis=1)
-    if header_row is None and found.any():
-        return max(found.index, key=lambda row: (found[row], counts[row] > 1)), True
-    full = top.index[counts >= width][0]
-    if header_row is None and _is_header(top.loc[full:]):
-        return full, True
-    first = top.index[counts * 2 > width][0]  # a title fills few of the columns
-    return first, header_row is None and _is_header(top.loc[first:])
+    wide = np.argmax(counts * 2 > width)  # a title fills few of the columns
+    if chosen == 0:
+        return int(rows[wide]), False
+
+    found = np.where(counts * 2 >= width, [names_in(row, names) for row in top], 0)
+    named = max(range(len(top)), key=lambda i: (found[i], counts[i] > 1))
+    # A wanted name may also be a label, as y is, so its row has to look like a header too.
+    has_number, repeats, heads_numbers = _signs(top[named], top[wide:][rows[wide:] != rows[named]])
+    if found[named] and (heads_numbers or not repeats) and (named <= wide or not has_number):
+        return int(rows[named]), True
+    for i in (np.argmax(counts >= width), wide):
+        has_number, repeats, heads_numbers = _signs(top[i], top[i + 1 :])
+        if not has_number and not repeats:
+            return int(rows[i]), True
+        is_from_pandas = width > 2 and list(top[i]) == [str(n) for n in range(width)]
+        if heads_numbers or is_from_pandas:
+            raise ValueError(
+                f"row {rows[i] + 1} ({listed(top[i])}) may be the header or data. --header-row N "
+                "says which row holds the names, and --header-row 0 that none does"
+            )
+    return int(rows[wide]), False
 
 
-def _is_header(rows: pd.DataFrame) -> bool:
-    """Whether the first row differs in kind from those below it."""
-    like_data = like_names = False
-    for _, column in rows.items():
-        first, *below = map(key, column)
-        below = [cell for cell in below if cell not in NO_NUMBER]
-        if is_number(first) or first in below:
-            like_data = True
-        elif first not in NO_NUMBER and sum(map(is_number, below)) * 2 > len(below):
-            like_names = True
-    cells = rows.iloc[0].tolist()
-    counting = len(cells) > 2 and cells == [str(n) for n in range(len(cells))]  # as pandas writes
-    if like_data and (like_names or counting):
-        raise ValueError(
-            f"row {rows.index[0]} ({listed(cells)}) may be the header or data. {_SAY_WHERE}"
-        )
-    return not like_data
+def _signs(row: Array, others: Array) -> tuple[bool, bool, bool]:
+    """Whether the row has a number, a text that its column repeats, and a text over numbers."""
+    repeats = heads_numbers = False
+    for cell, column in zip(map(key, row), others.T, strict=True):
+        if cell not in NO_NUMBER and not is_number(cell):
+            rest = [text for text in map(key, column) if text not in NO_NUMBER]
+            repeats |= cell in rest
+            heads_numbers |= sum(map(is_number, rest)) * 2 > len(rest)
+    return any(map(is_number, row)), repeats, heads_numbers
 
 
-def is_summary_word(text: str) -> bool:
-    return bool(_TOTAL.fullmatch(key(text)) or _STATISTIC.fullmatch(key(text)))
-
-
-def _summary_rows(cells: pd.DataFrame) -> list[int]:
+def _summary_rows(cells: pd.DataFrame) -> dict[int, str]:
     """Those of the last rows that begin with "Total", "Mean" or the like, unless as a category."""
     found = {}
     for row in cells.index[-10:]:
         filled = cells.loc[row][cells.loc[row] != ""]
-        if filled.empty or not is_summary_word(text := filled.iloc[0]):
-            continue
-        is_figures = _TOTAL.fullmatch(key(text)) or all(map(is_number, filled.iloc[1:]))
-        if is_figures and (cells[filled.index[0]] == text).sum() == 1:
-            found[row] = key(text)
+        word, *rest = [*map(key, filled)] or [""]
+        fits = _TOTAL.fullmatch(word) or (_STATISTIC.fullmatch(word) and all(map(is_number, rest)))
+        if fits and (cells[filled.index[0]] == filled.iloc[0]).sum() == 1:
+            found[row] = word
     people = [row for row, word in found.items() if word in ("max", "min")]  # unless both appear
-    return [row for row in found if [row] != people]
+    return {row: word for row, word in found.items() if [row] != people}
