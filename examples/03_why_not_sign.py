@@ -5,8 +5,8 @@
 # sigmoid replace something so simple?
 #
 # The task is AND: say yes only if both inputs are 1. We begin with bad weights, and measure how
-# bad by a *loss*, the mean of (output − label)². *Gradient descent* then moves each weight a
-# little against its gradient, again and again.
+# bad by a *loss*, the mean of (output − label)². *Gradient descent* (lesson 10) then moves each
+# weight a little against its gradient, again and again.
 #
 # The labels must be values that the output can approach: **±1 for sign, 0 and 1 for the sigmoid**.
 

@@ -1,7 +1,11 @@
 """Each lesson runs, and what its prose and docs/lessons.md claim is true."""
 
 import io
+import json
 import re
+import shutil
+import subprocess
+import sys
 import warnings
 from contextlib import chdir, redirect_stdout
 from functools import cache
@@ -46,7 +50,7 @@ def run(tmp_path_factory):
     return run_lesson
 
 
-@pytest.mark.parametrize("number", range(1, 10))
+@pytest.mark.parametrize("number", LESSONS)
 def test_each_lesson_has_a_picture_in_the_index_and_something_to_try(run, number):
     lesson, index = run(number), (ROOT / "docs/lessons.md").read_text(encoding="utf-8")
     written = {path.name for path in (lesson.folder / "out").iterdir()}
@@ -213,3 +217,40 @@ def test_9_the_printed_numpy_is_the_backward_pass(run):
     assert [*d_w, d_b] == approx([*(lesson.X.T @ d_z), d_z.sum()], rel=1e-12)
     assert "d_z = " in lesson.printed
     assert "d_b = d_z.sum()" in lesson.printed
+
+
+def test_10_one_step_is_the_textbooks(run):
+    lesson = run(10)
+    assert lesson.gradient == approx(
+        [-2 * np.mean(lesson.km * lesson.fare), -2 * lesson.fare.mean()]
+    )
+    assert lesson.after == approx(-0.1 * lesson.gradient)
+
+
+def test_10_the_rate_creeps_zigzags_or_diverges(run):
+    lesson = run(10)
+    slow, good, wild = ([lesson.loss(w) for w in path] for path in lesson.paths.values())
+    assert np.all(np.diff(slow) < 0)
+    assert np.all(np.diff(wild) > 0)
+    best = lesson.loss(np.polyfit(lesson.km, lesson.fare, 1))
+    assert good[-1] < 1.05 * best < slow[-1] / 5
+    assert lesson.loss(lesson.jump, lesson.standard) == approx(best)
+
+
+def test_10_the_limit_is_two_over_the_steepest_curvature(run):
+    lesson = run(10)
+    X = np.column_stack([lesson.km, np.ones(4)])
+    assert lesson.limit == approx(len(X) / np.linalg.norm(X, 2) ** 2)  # the Hessian is 2XᵀX/n
+    assert "= 0.238. lr = 0.233: after 200 steps the loss is 0.45 lr = 0.243" in lesson.printed
+    assert lesson.loss(lesson.descend(1.02 * lesson.limit, 200)[-1]) > 1e6
+
+
+def test_the_command_that_makes_a_notebook_names_its_kernel(tmp_path):
+    pytest.importorskip("jupytext")
+    index = (ROOT / "docs/lessons.md").read_text(encoding="utf-8")
+    *command, lesson = re.search(r"^jupytext .*", index, re.MULTILINE)[0].split()
+    copy = Path(shutil.copy(ROOT / lesson, tmp_path))
+    subprocess.run([sys.executable, "-m", *command, copy], check=True, capture_output=True)
+    notebook = json.loads(copy.with_suffix(".ipynb").read_text(encoding="utf-8"))
+    assert notebook["metadata"]["kernelspec"]["name"] == "python3"
+    assert copy.read_bytes() == (ROOT / lesson).read_bytes()

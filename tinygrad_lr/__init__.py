@@ -48,7 +48,7 @@ if TYPE_CHECKING:
     from tinygrad_lr.views.diagnose import diagnose
     from tinygrad_lr.views.draw import draw
     from tinygrad_lr.views.explain import explain
-    from tinygrad_lr.views.plots import plot_decision_boundary, plot_loss_curve
+    from tinygrad_lr.views.plots import plot_decision_boundary, plot_loss_curve, plot_loss_surface
     from tinygrad_lr.views.replay import replay
 
 __version__ = "0.1.0"
@@ -101,6 +101,7 @@ __all__ = [
     "optim",
     "plot_decision_boundary",
     "plot_loss_curve",
+    "plot_loss_surface",
     "relu",
     "replay",
     "save",
@@ -130,6 +131,7 @@ _HOMES: dict[str, str] = {
     "diagnose": "views.diagnose",
     "replay": "views.replay",
     "plot_loss_curve": "views.plots",
+    "plot_loss_surface": "views.plots",
     "plot_decision_boundary": "views.plots",
     "save": "data.model_file",
     "load": "data.model_file",

@@ -1,3 +1,4 @@
+import math
 import os
 import re
 import subprocess
@@ -8,11 +9,11 @@ import pytest
 from matplotlib.image import imread
 
 
-def run_demo(folder, *options):
+def run_demo(folder, *options, **environment):
     return subprocess.run(
         [sys.executable, "-m", "tinygrad_lr", "demo", *options],
         cwd=folder,
-        env=os.environ | {"PYTHONIOENCODING": "ascii"},
+        env=os.environ | {"PYTHONIOENCODING": "ascii"} | environment,
         capture_output=True,
         text=True,
     )
@@ -54,6 +55,28 @@ def test_it_writes_the_graph_the_page_and_the_plot(demo):
     assert "not computed" not in graph
     assert "<svg" in (out / "steps.html").read_text(encoding="utf-8")
     assert imread(out / "training.png").std() > 0
+
+
+def test_the_graph_is_of_one_penguin_and_can_be_checked_by_hand(demo):
+    result, out = demo
+    assert "z = 0.55 * 210 + 0.0043 * 4000 + (-132.6) = 0.1" in result.stdout
+    p = 1 / (1 + math.exp(-0.1))
+    graph = " ".join(ElementTree.parse(out / "graph.svg").getroot().itertext())
+    for number in (p, -math.log(1 - p), p * 210, p * 4000):
+        assert f"{number:.4g}" in result.stdout
+        assert f"{number:.4g}" in graph.replace(",", "")
+    assert "…" not in graph
+
+
+def test_without_graphviz_it_finishes_with_dot_and_the_install_command(tmp_path):
+    (tmp_path / "pygraphviz.py").write_text("raise ImportError('libX11.so.6: no such file')")
+    modules = os.pathsep.join([str(tmp_path), *sys.path])
+    result = run_demo(tmp_path, PATH="", PYTHONPATH=modules)
+    assert result.returncode == 0, result.stderr
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {"graph.dot", "training.png"}
+    assert "digraph" in (tmp_path / "out/graph.dot").read_text(encoding="utf-8")
+    assert "libX11" in result.stdout
+    assert "install graphviz" in result.stdout
 
 
 def test_an_unusable_folder_is_an_error_before_any_work(tmp_path):

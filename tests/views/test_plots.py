@@ -40,8 +40,7 @@ def test_the_boundary_lies_where_the_probability_is_one_half(ax):
     model = tg.LogisticRegression().fit(X, species == "Gentoo")
     assert tg.plot_decision_boundary(model, X.iloc[:, ::-1], species == "Gentoo", ax) is ax
     assert [ax.get_xlabel(), ax.get_ylabel()] == list(X)
-    line = next(c for c in ax.collections if isinstance(c, ContourSet) and not c.filled)
-    assert_allclose(model.predict_proba(line.get_paths()[0].vertices), 0.5)
+    assert_allclose(model.predict_proba(boundary(ax)), 0.5)
     assert [len(rows) for rows in rows_drawn(ax)] == [219, 123]
 
 
@@ -114,6 +113,126 @@ def test_rows_that_coincide_are_spread_out(ax):
     assert_allclose(rows, rows.round(), atol=0.05)
 
 
-def test_only_our_models_are_plotted():
-    with pytest.raises(TypeError, match="not a list"):
-        tg.plot_loss_curve([])
+def boundary(ax):
+    line = next(c for c in ax.collections if isinstance(c, ContourSet) and not c.filled)
+    return line.get_paths()[0].vertices
+
+
+def neuron(*after):
+    layer = tg.nn.Linear(2, 1)
+    layer.load_state_dict({"weight": [[1, -2]], "bias": [0.5]})
+    return tg.nn.Sequential(layer, *after)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        neuron(),
+        neuron(tg.sigmoid),
+        neuron(tg.tanh),
+        lambda X: X @ [1, -2] + 0.5,
+        lambda X: tg.sigmoid(X @ [1, -2] + 0.5),
+        lambda X: np.column_stack([2 * X[:, 1], X[:, 0] + 0.5]),
+        lambda X: X @ tg.Tensor([1, -2], requires_grad=True) + 0.5,
+    ],
+)
+def test_a_module_or_function_has_its_boundary_where_its_decision_changes(ax, model):
+    X, y = noisy_table(features=2)
+    tg.plot_decision_boundary(model, tg.Tensor(X), tg.Tensor(y[:, None]), ax)
+    assert_allclose(boundary(ax) @ [1, -2], -0.5, atol=1e-4)
+    first, second = [c for c in ax.collections if isinstance(c, ContourSet) and c.filled]
+    assert first.get_paths()[0].contains_point((0, 1))
+    assert second.get_paths()[0].contains_point((1, 0))
+    assert [len(rows) for rows in rows_drawn(ax)] == np.bincount(y).tolist()
+
+
+def test_a_threshold_moves_the_boundary_and_is_named(ax):
+    X, y = noisy_table(features=2)
+    tg.plot_decision_boundary(lambda X: X[:, 0], X, y, ax, threshold=0.25)
+    assert_allclose(boundary(ax)[:, 0], 0.25)
+    assert ax.get_legend().get_title().get_text() == "boundary at 0.25"
+
+
+def test_a_function_of_one_feature(ax):
+    hours = pd.DataFrame({"hours": [1, 2, 4, 5]})
+    tg.plot_decision_boundary(lambda X: X - 3, hours, ["fail", "fail", "pass", "pass"], ax)
+    assert ax.lines[0].get_xdata()[0] == pytest.approx(3, abs=0.02)
+    assert ax.get_xlabel() == "hours"
+
+
+def test_class_numbers_keep_their_columns_when_a_class_has_no_rows(ax):
+    tg.plot_decision_boundary(tg.nn.Linear(2, 3, rng=0), [[0, 0], [1, 1]], [0, 2], ax)
+    assert [len(rows) for rows in rows_drawn(ax)] == [1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("model", "problem"),
+    [
+        (lambda x: x[0] - x[1], "all the rows at once"),
+        (lambda X: X[:, 0], "3 classes, which need a score each"),
+        (lambda X: X * np.nan, "NaN"),
+        ("model.json", "not str"),
+    ],
+)
+def test_scores_that_make_no_boundary_are_refused(ax, model, problem):
+    with pytest.raises((TypeError, ValueError), match=problem):
+        tg.plot_decision_boundary(model, *noisy_table(features=2, classes=3), ax)
+
+
+@pytest.mark.parametrize("wrap", [float, lambda x: tg.Tensor([x], requires_grad=True) * 1])
+@pytest.mark.parametrize("losses", [[3, 2, 1], [-1, -2, -3], [1, 5, np.inf, np.nan], [0, 0]])
+def test_a_list_of_losses_is_all_in_view(ax, wrap, losses):
+    tg.plot_loss_curve([wrap(loss) for loss in losses], ax)
+    assert_allclose(ax.lines[0].get_ydata(), losses)
+    bottom, top = ax.get_ylim()
+    assert all(bottom < loss < top for loss in losses if np.isfinite(loss))
+
+
+@pytest.mark.parametrize("losses", [[], [[1, 2], [3, 4]], [np.nan], 0.5, tg.nn.Tanh()])
+def test_what_is_no_list_of_losses_is_refused(ax, losses):
+    with pytest.raises((TypeError, ValueError), match="loss"):
+        tg.plot_loss_curve(losses, ax)
+
+
+def bowl(w):
+    return (w[0] - 1) ** 2 + 4 * w[1] ** 2
+
+
+@pytest.mark.parametrize("loss", [bowl, lambda w: bowl(w * tg.Tensor(1, requires_grad=True))])
+def test_each_contour_has_its_loss_and_the_path_is_in_view(ax, loss):
+    path = [tg.Tensor([5, 4], requires_grad=True), [2, -1], np.array([1, 0]), [np.nan, np.inf]]
+    assert tg.plot_loss_surface(loss, path, ax) is ax
+    assert ax.lines[0].get_xydata().tolist() == [[5, 4], [2, -1], [1, 0]]
+    assert all(ax.viewLim.contains(*point) for point in ax.lines[0].get_xydata())
+    lines = next(c for c in ax.collections if isinstance(c, ContourSet) and not c.filled)
+    for level, line in zip(lines.levels, lines.get_paths(), strict=True):
+        points = line.vertices[line.codes != line.CLOSEPOLY]
+        assert_allclose(bowl(points.T), level, atol=0.02)
+
+
+def test_the_surface_keeps_limits_that_were_set(ax):
+    ax.set(xlim=(10, 11), ylim=(0, 2))
+    tg.plot_loss_surface(bowl, [[0, 0], [1e30, 0]], ax)
+    assert (ax.get_xlim(), ax.get_ylim()) == ((10, 11), (0, 2))
+
+
+@pytest.mark.parametrize("loss", [lambda w: w[0] > 1, lambda w: np.sign(np.log(w[0]))])
+def test_a_surface_of_plateaus_has_its_contours_at_the_step(ax, loss):
+    assert_allclose(boundary(tg.plot_loss_surface(loss, ax=ax))[:, 0].max(), 1, atol=0.1)
+
+
+def test_a_flat_surface_says_so(ax):
+    assert "1 everywhere" in tg.plot_loss_surface(lambda w: 1, ax=ax).get_title()
+
+
+def test_a_path_of_one_array_edited_in_place_is_refused(ax):
+    w, path = tg.Tensor([1, 1], requires_grad=True), []
+    for _ in range(3):
+        path.append(w.data)
+        w.data -= 0.1
+    with pytest.raises(ValueError, match=r"w\.copy\(\)"):
+        tg.plot_loss_surface(bowl, path, ax)
+    with pytest.raises(ValueError, match="two weights"):
+        tg.plot_loss_surface(bowl, [[1, 2, 3]], ax)
+    with pytest.raises(ValueError, match="one number"):
+        tg.plot_loss_surface(np.square, ax=ax)
