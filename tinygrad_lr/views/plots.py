@@ -173,7 +173,8 @@ def _draw_contours(ax: Axes, loss: Callable[[Array], Operand]) -> None:
     if len(marks) == 1:
         ax.set_title(f"The loss is {marks[0]:.3g} everywhere here")
         return
-    levels = [marks[0], *(marks[:-1] + marks[1:]) / 2, marks[-1]]  # a plateau lies between two
+    between = (marks[:-1] + marks[1:]) / 2  # so that no contour runs along a plateau
+    levels = np.unique([marks[0], *between, marks[-1]])
     shades = [str(lightness) for lightness in np.linspace(1, 0.78, len(levels) - 1)]
     ax.contourf(across, up, heights, levels, colors=shades)
     lines = ax.contour(across, up, heights, levels[1:-1], colors=[GREY], linewidths=0.6)
