@@ -43,7 +43,17 @@ _OPERATORS: dict[type, Callable[..., Operand]] = {
     ast.UAdd: lambda x: x,
 }
 # One character for another, so that positions in messages stay right.
-_TYPOGRAPHY = str.maketrans("−×·÷\n\t", "-**/  ")
+_TYPOGRAPHY = str.maketrans("−×·÷\n\r\t", "-**/   ")
+
+
+class FormulaError(ValueError):
+    """A mistake in `text[start:end]`. The message shows the text, and points at that part."""
+
+    def __init__(self, problem: str, text: str, start: int, end: int) -> None:
+        begin = max(start - 40, 0)
+        pointer = " " * (start - begin) + "^" * min(end - start, 40)
+        super().__init__(f"{problem}\n  {printable(text[begin:])}\n  {pointer}")
+        self.problem, self.start, self.end = problem, start, end
 
 
 class Formula:
@@ -52,18 +62,34 @@ class Formula:
     def __init__(self, text: str) -> None:
         if len(text) > LONGEST:
             raise ValueError(f"a formula or value may have {LONGEST} characters, not {len(text)}")
-        self._text = text.translate(_TYPOGRAPHY).strip()
-        self._python = self._text.replace("^", "**")  # so that ^ binds as tightly as a power
+        self._text = text.translate(_TYPOGRAPHY).rstrip()
+        self._python = self._text.lstrip().replace("^", "**")  # so that ^ binds as a power does
         try:
             with warnings.catch_warnings(action="ignore"):
                 self._statements = ast.parse(self._python).body
         except (SyntaxError, RecursionError, MemoryError) as error:
             if not isinstance(error, SyntaxError) or "too many nested" in error.msg:
                 raise ValueError(f"a formula may nest {DEEPEST} operations deep") from None
-            problem = f"{error.msg.split('. ')[0]}; write every product with *, as in 2*x"
+            problem = error.msg.split(". ")[0]
+            if problem.startswith("invalid"):  # as 2x and (a)b are, but not an unclosed bracket
+                problem += "; write every product with *, as in 2*x"
             raise self._error(problem, max((error.offset or len(self._python)) - 1, 0)) from None
         if not self._statements:
             raise ValueError("the formula is empty")
+
+    @property
+    def variables(self) -> list[str]:
+        """The names that need a value, in the order in which they first appear."""
+        variables, known = [], set(CONSTANTS)
+        for statement in self._statements:
+            nodes = list(ast.walk(statement))
+            called = {node.func for node in nodes if isinstance(node, ast.Call)}
+            names = [node for node in nodes if isinstance(node, ast.Name) and node not in called]
+            for name in sorted(names, key=lambda name: name.col_offset):
+                if isinstance(name.ctx, ast.Load) and name.id not in known:
+                    variables.append(name.id)
+            known.update(name.id for name in names)
+        return list(dict.fromkeys(variables))
 
     def evaluate(self, values: dict[str, Operand]) -> Operand:
         """The value of the last step. Each of `values` must be used."""
@@ -155,12 +181,11 @@ class Formula:
         return self._error(problem, start, end)
 
     def _error(self, problem: str, start: int, end: int = 0) -> ValueError:
-        """A message that points at the text as it was typed, with ^ for **."""
-        typed = [i for i, c in enumerate(self._text) for _ in range(1 + (c == "^"))]
+        """From positions in the Python to those in the text as it was typed, with ^ for **."""
+        indent = len(self._text) - len(self._text.lstrip())
+        typed = [i for i, c in enumerate(self._text) for _ in range(1 + (c == "^"))][indent:]
         first, last = (typed[min(i, len(typed) - 1)] for i in (start, max(start, end - 1)))
-        begin = max(first - 40, 0)
-        pointer = " " * (first - begin) + "^" * min(last - first + 1, 40)
-        return ValueError(f"{problem}\n  {printable(self._text[begin:])}\n  {pointer}")
+        return FormulaError(problem, self._text, first, last + 1)
 
 
 def _vector(*parts: Operand) -> Operand:
