@@ -1,0 +1,119 @@
+"""How quickly the playground starts, answers a drag, and trains: `python benchmarks/playground.py`.
+
+It runs the real command, and drives its page in headless Chromium at 1,280 × 720. That needs
+Playwright, and Chromium on PATH or its path in CHROMIUM.
+"""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+from playwright.sync_api import sync_playwright
+
+MOVES = 60
+SECONDS = 4
+IDLE = "main:not([hidden])[aria-busy=false]"
+
+# From a pointer's event until the frame that shows its answer has been painted.
+NEXT_LATENCY = """() => {
+  const tab = document.querySelector("main:not([hidden])");
+  globalThis.latency = new Promise((resolve) => {
+    addEventListener("pointermove", ({ timeStamp }) => {
+      new MutationObserver((_, observer) => {
+        if (tab.ariaBusy === "true") return;
+        observer.disconnect();
+        requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - timeStamp)));
+      }).observe(tab, { attributeFilter: ["aria-busy"] });
+    }, { once: true, capture: true });
+  });
+}"""
+
+# Only a painted frame that shows a new step counts.
+FRAMES_A_SECOND = """async (seconds) => {
+  const steps = new Set();
+  const began = performance.now();
+  document.getElementById("run").click();
+  while (performance.now() - began < 1000 * seconds) {
+    await new Promise(requestAnimationFrame);
+    steps.add(document.getElementById("step").textContent);
+  }
+  return (1000 * (steps.size - 1)) / (performance.now() - began);
+}"""
+
+
+@contextmanager
+def playground():
+    command = [sys.executable, "-m", "tinygrad_lr", "play", "--no-browser", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process.stdout.readline().split()[-1]
+        finally:
+            process.terminate()
+
+
+def visit(page, address):
+    page.goto("about:blank")
+    page.goto(address)
+    page.wait_for_selector(IDLE)
+
+
+def seconds_to_start(page):
+    began = time.perf_counter()
+    with playground() as address:
+        visit(page, address)
+        return time.perf_counter() - began
+
+
+def drag_latencies(page, selector):
+    """In milliseconds. Each move waits for its answer."""
+    box = page.locator(selector).first.bounding_box()
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    page.mouse.move(x, y)
+    page.mouse.down()
+    latencies = []
+    for move in range(MOVES):
+        page.wait_for_selector(IDLE)
+        page.evaluate(NEXT_LATENCY)
+        page.mouse.move(x + 10 + 5 * (move % 10), y)
+        latencies.append(page.evaluate("latency"))
+    page.mouse.up()
+    return latencies
+
+
+def main():
+    chromium = shutil.which(os.environ.get("CHROMIUM", "chromium"))
+    if not chromium:
+        sys.exit("This benchmark needs chromium on PATH, or its path in CHROMIUM.")
+    with sync_playwright() as playwright, playground() as address:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        page = browser.new_page(viewport={"width": 1280, "height": 720})
+        start = statistics.median(seconds_to_start(page) for _ in range(5))
+        print(f"From the command to the first picture: {start:.2f} s (median of 5)\n")
+
+        print(f"{f'A drag, {MOVES} moves':<44}{'median':>10}{'95th percentile':>18}")
+        for name, setup, selector in [
+            ("a formula's slider", "tab=formula", "#sliders [type=range]"),
+            ("a penguin", "step=20", "#plane .point"),
+            ("a penguin, with its backward pass on show", "step=20&point=0", "#plane .point"),
+        ]:
+            visit(page, f"{address}#{setup}")
+            latencies = drag_latencies(page, selector)
+            slow = statistics.quantiles(latencies, n=20)[-1]
+            print(f"{name:<44}{statistics.median(latencies):>7.0f} ms{slow:>15.0f} ms")
+
+        print(f"\n{f'Training on the penguins for {SECONDS} s':<44}frames a second (at most 30)")
+        for name, setup in [
+            ("one sigmoid", ""),
+            ("one sigmoid, from step 600", "step=600"),
+            ("a hidden layer", "neuron=hidden"),
+        ]:
+            visit(page, f"{address}#{setup}")
+            print(f"{name:<44}{page.evaluate(FRAMES_A_SECOND, SECONDS):>10.1f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,25 @@
+// Starts the two tabs, and switches between them.
+
+import { address, ask, byId, remember } from "./shared.js";
+import * as formula from "./formula.js";
+import * as train from "./train.js";
+
+const tabs = { train, formula };
+
+function open(chosen) {
+  for (const name of Object.keys(tabs)) {
+    byId(name).hidden = name !== chosen;
+    byId(`${name}-tab`).ariaPressed = name === chosen;
+  }
+  byId("copy").hidden = chosen !== "train";
+  remember({ tab: chosen === "train" ? "" : chosen });
+  train.pause();
+  tabs[chosen].refresh();
+}
+
+onhashchange = () => location.reload(); // a link was pasted into this tab
+
+train.start(await ask("catalogue"));
+formula.start();
+for (const name of Object.keys(tabs)) byId(`${name}-tab`).onclick = () => open(name);
+open(address.get("tab") === "formula" ? "formula" : "train");

@@ -1,0 +1,95 @@
+"""Copy as Python: the run as a program of its own, which prints the same losses.
+
+Only numbers and our own words go into it, never a name from the user's table.
+"""
+
+import textwrap
+
+from tinygrad_lr.engine.values import Array
+from tinygrad_lr.play import neuron
+from tinygrad_lr.play.points import built_in
+from tinygrad_lr.play.protocol import Json, within
+from tinygrad_lr.play.setup import MAX_STEPS, Setup, read_setup
+
+PENGUINS = """\
+birds = tg.load_penguins().dropna(subset="body_mass_g")
+X = birds[["flipper_length_mm", "body_mass_g"]].to_numpy()
+y = (birds["species"] == "Gentoo").to_numpy(float)"""
+
+DESCENT = """\
+    optimiser.zero_grad()
+    loss_on({batch}).backward()
+    optimiser.step()"""
+
+RULE = """\
+    [i] = rows
+    if y[i] * (X[i] @ w + b).item() <= 0:  # a mistake
+        w.data += {rate} * y[i] * X[i]
+        b.data += {rate} * y[i]"""
+
+BATCHES = """\
+    epoch, batch = divmod(step, {batches})
+    order = np.random.default_rng(epoch).permutation(len(X))
+    rows = order[batch * {size} : (batch + 1) * {size}]"""
+
+
+def program(request: Json) -> Json:
+    """A program that prints the loss at the start, and after each of `steps` steps."""
+    setup = read_setup(request["setup"])
+    steps = int(within(request["steps"], "the number of steps", MAX_STEPS))
+    imports = "import numpy as np\nimport tinygrad_lr as tg"
+    parts = [imports, _data(setup), _weights(setup), _loss(setup), _loop(setup, steps)]
+    return {"program": "\n\n".join(parts) + "\n"}
+
+
+def _data(setup: Setup) -> str:
+    if setup.points.tolist() == built_in()["penguins"].points:
+        lines = [PENGUINS]
+    else:
+        rows = " ".join(f"{_literal(row).replace(' ', '')}," for row in setup.points)
+        rows = textwrap.indent(textwrap.fill(rows, 84, break_on_hyphens=False), "    ")
+        lines = [f"points = np.array([\n{rows}\n])", "X, y = points[:, :2], points[:, 2]"]
+    if setup.is_standardised:
+        lines.append(f"X = (X - {_literal(setup.centre)}) / {_literal(setup.scale)}")
+    if setup.has_sign:
+        lines.append("y = 2 * y - 1  # sign answers -1 or 1")
+    return "\n".join(lines)
+
+
+def _weights(setup: Setup) -> str:
+    weights = neuron.as_tensors(setup, neuron.first_weights(setup))
+    return "\n".join(
+        f"{name} = tg.Tensor({_literal(weight.value)}, requires_grad=True)"
+        for name, weight in weights.items()
+    )
+
+
+def _loss(setup: Setup) -> str:
+    lines, inputs, squares = ["def loss_on(X, y):"], "X", "(w**2).sum()"
+    if setup.neuron == "hidden":
+        lines.append("    h = tg.tanh(X @ W + c)")
+        inputs, squares = "h", "((w**2).sum() + (W**2).sum())"
+    lines.append(f"    p = tg.{'sign' if setup.has_sign else 'sigmoid'}({inputs} @ w + b)")
+    measure = "mse_loss" if setup.loss == "squared" else "binary_cross_entropy"
+    penalty = f" + {setup.decay} / 2 * {squares}" if setup.decay else ""
+    return "\n".join([*lines, f"    return tg.{measure}(p, y){penalty}"])
+
+
+def _loop(setup: Setup, steps: int) -> str:
+    batches = neuron.batches_per_epoch(setup)
+    lines = ["print(0, loss_on(X, y).item())", f"for step in range({steps}):"]
+    if batches > 1 or setup.neuron == "rule":
+        lines.append(BATCHES.format(batches=batches, size=setup.batch))
+    if setup.neuron == "rule":
+        lines.append(RULE.format(rate=setup.rate))
+    else:
+        weights = ", ".join(neuron.shapes(setup))
+        lines.insert(0, f"optimiser = tg.optim.SGD([{weights}], lr={setup.rate})")
+        lines.append(DESCENT.format(batch="X[rows], y[rows]" if batches > 1 else "X, y"))
+    return "\n".join([*lines, "    print(step + 1, loss_on(X, y).item())"])
+
+
+def _literal(array: Array) -> str:
+    if array.ndim:
+        return f"[{', '.join(map(_literal, array))}]"
+    return repr(float(array)).removesuffix(".0")

@@ -1,0 +1,88 @@
+"""The choices that decide a run."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tinygrad_lr.engine.values import Array
+from tinygrad_lr.play.points import MAX_POINTS
+from tinygrad_lr.play.protocol import Json, choice, numbers, within
+
+MAX_STEPS = 2000
+NEURONS = {
+    "sign": "Sign, by descent",
+    "rule": "Sign, by the perceptron rule",
+    "sigmoid": "Sigmoid",
+    "hidden": "Hidden layer of 4",
+}
+LOSSES = {"cross-entropy": "Cross-entropy", "squared": "Squared error"}
+DEFAULTS: Json = {
+    "data": "penguins",
+    "neuron": "sigmoid",
+    "loss": "cross-entropy",
+    "rate": 0.3,
+    "batch": 0,  # all of the points
+    "decay": 0,
+    "start": [-2, 1, 0],  # w₁, w₂ and b of a single neuron
+}
+# The settings that a neuron leaves no choice in. Sign gives no probability to take a logarithm of.
+FIXED: dict[str, Json] = {
+    "sign": {"loss": "squared"},
+    "rule": {"loss": "squared", "batch": 1, "decay": 0},
+}
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that decides a run."""
+
+    points: Array
+    centre: Array
+    scale: Array
+    neuron: str
+    loss: str
+    rate: float
+    batch: int
+    decay: float
+    start: Array
+
+    @property
+    def X(self) -> Array:
+        return (self.points[:, :2] - self.centre) / self.scale
+
+    @property
+    def y(self) -> Array:
+        """The labels: −1 and 1 for sign, 0 and 1 for a sigmoid."""
+        return 2 * self.points[:, 2] - 1 if self.has_sign else self.points[:, 2]
+
+    @property
+    def is_standardised(self) -> bool:
+        return bool(self.centre.any() or (self.scale != 1).any())
+
+    @property
+    def has_sign(self) -> bool:
+        return self.neuron in ("sign", "rule")
+
+
+def read_setup(given: Json) -> Setup:
+    neuron = choice(given["neuron"], "the neuron", NEURONS)
+    given = {**given, **FIXED.get(neuron, {})}
+    count = len(given["points"])
+    if not count:
+        raise ValueError("there are no points yet. Choose Add, then click on the plane")
+    if count > MAX_POINTS:
+        raise ValueError(f"the plane holds {MAX_POINTS:,} points at most, not {count:,}")
+    points = numbers(given["points"], "the points", (count, 3))
+    if not np.isin(points[:, 2], (0, 1)).all():
+        raise ValueError("a point's class must be 0 or 1")
+    return Setup(
+        points=points,
+        centre=numbers(given["centre"], "the centre", (2,)),
+        scale=numbers(given["scale"], "the scale", (2,)),
+        neuron=neuron,
+        loss=choice(given["loss"], "the loss", LOSSES),
+        rate=within(given["rate"], "the rate", 1000),
+        batch=min(int(within(given["batch"], "the batch size", MAX_POINTS)) or count, count),
+        decay=within(given["decay"], "the weight decay", 1000),
+        start=numbers(given["start"], "the start", (3,)),
+    )
