@@ -2,10 +2,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-lowest lint bench figures
+.PHONY: demo play test test-lowest lint bench figures
 
 demo: .venv/has-package
 	$(BIN)/tinygrad-lr demo
+
+play: .venv/has-package
+	$(BIN)/tinygrad-lr play
 
 test: .venv/has-test
 	$(BIN)/pytest -n auto --maxprocesses 4

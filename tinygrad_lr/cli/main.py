@@ -10,6 +10,7 @@ from tinygrad_lr.cli.demo import demo
 from tinygrad_lr.cli.exercises import exercises
 from tinygrad_lr.cli.explain import explain
 from tinygrad_lr.cli.fit import fit
+from tinygrad_lr.cli.play import play
 from tinygrad_lr.cli.predict import predict
 
 app = typer.Typer(
@@ -19,6 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(demo)
+app.command()(play)
 app.command(context_settings={"ignore_unknown_options": True})(explain)  # "-x^2" is no option
 app.command()(exercises)
 app.command()(check)
