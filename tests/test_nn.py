@@ -1,4 +1,5 @@
 import copy
+import pickle
 
 import numpy as np
 import pytest
@@ -98,3 +99,8 @@ def test_a_layer_that_hides_a_parameter_is_refused():
     with pytest.raises(TypeError, match=r"Make Dense a subclass of tg\.nn\.Module"):
         nn.Sequential(Dense())
     assert nn.Sequential(tg.relu, tg.softmax, np.tanh, lambda x: 2 * x)(X).shape == X.shape
+
+
+def test_a_model_that_ends_in_softmax_can_be_pickled():
+    model = nn.Sequential(nn.Linear(2, 3), tg.softmax)
+    assert_array_equal(pickle.loads(pickle.dumps(model))(X).data, model(X).data)

@@ -1,5 +1,6 @@
 """tinygrad_lr: automatic differentiation that you can read, draw, check and step through."""
 
+from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -53,10 +54,17 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
+
+def _advised(function: Callable[..., Any]) -> Callable[..., Any]:
+    advised = with_advice(function)
+    advised.__module__ = __name__  # where pickle will look for it
+    return advised
+
+
 # These take an axis, which PyTorch's users will call dim.
-sum, mean, logsumexp = with_advice(ops.sum), with_advice(ops.mean), with_advice(ops.logsumexp)
-softmax, log_softmax = with_advice(ops.softmax), with_advice(ops.log_softmax)
-concatenate, stack = with_advice(ops.concatenate), with_advice(ops.stack)
+sum, mean, logsumexp = map(_advised, (ops.sum, ops.mean, ops.logsumexp))
+softmax, log_softmax = map(_advised, (ops.softmax, ops.log_softmax))
+concatenate, stack = map(_advised, (ops.concatenate, ops.stack))
 abs = ops.absolute
 
 # `abs` and `sum` are left out, so that `from tinygrad_lr import *` does not hide Python's own.
