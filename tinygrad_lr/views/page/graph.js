@@ -4,6 +4,7 @@ const FONT_SIZE = 12; // of the graph's text, in its own units
 const LARGEST_TEXT = 22; // in pixels
 const MAX_SHRINK = 0.8; // of the readable size, to fit both ends of an edge
 const MARGIN = 12;
+const ruler = document.createElement("canvas").getContext("2d"); // measures text without a reflow
 
 class Graph {
   centre = { x: 0, y: 0 };
@@ -39,15 +40,16 @@ class Graph {
     return this.svg.getElementById(id);
   }
 
-  // Write into the slots of a box or an edge, which are its last pieces of text.
+  // Write into the slots of a box or an edge, which are its last pieces of text. A text
+  // that is too long for its room gets smaller letters.
   write(id, texts, rooms) {
     const slots = [...this.part(id).querySelectorAll("text")].slice(-texts.length);
     slots.forEach((slot, i) => {
       if (slot.textContent === texts[i]) return;
       slot.textContent = texts[i];
-      slot.style.fontSize = "";
-      const excess = slot.getComputedTextLength() / rooms[i];
-      if (excess > 1) slot.style.fontSize = `${FONT_SIZE / excess}px`;
+      ruler.font = `${FONT_SIZE}px ${slot.getAttribute("font-family")}`;
+      const excess = ruler.measureText(texts[i]).width / rooms[i];
+      slot.style.fontSize = excess > 1 ? `${FONT_SIZE / excess}px` : "";
     });
   }
 

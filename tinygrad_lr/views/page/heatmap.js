@@ -79,7 +79,7 @@ function heatmap(caption, { shape, elements }) {
   const size = shape.reduce((product, length) => product * length, 1);
   const part = elements.length < size ? `, first ${elements.length.toLocaleString("en")} only` : "";
   const figure = element("figure", {}, element("figcaption", {}, caption));
-  figure.append(shape.length ? shape.join(" × ") + part : "one number");
+  figure.append(shape.length > 1 ? shape.join(" × ") : size === 1 ? "one number" : `${size} numbers`, part);
   if (!elements.length) return figure;
   figure.append(grid);
   if (!isLabelled) figure.append(readout);

@@ -1,4 +1,4 @@
-// A graph with its controls and step panel, as one component. `script()` in scene.py bundles it.
+// A graph with its controls and step panel, as one component. `script()` in views/scene bundles it.
 //
 //   const replay = mountReplay(element, options);
 //   replay.show(data, svg);   // scene.data and scene.svg(). With the same data.key as before, svg
