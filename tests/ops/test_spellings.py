@@ -11,62 +11,71 @@ import tinygrad_lr as tg
 
 X = np.random.default_rng(0).normal(size=(3, 4))
 
-# Each takes NumPy or autograd's copy of it, and an array or a Tensor.
-FORMULAS = {
-    "var": lambda np, x: x.var(),
-    "var of columns": lambda np, x: x.var(0, ddof=1, keepdims=True),
-    "np.var": lambda np, x: np.var(x, axis=(0, 1), ddof=2),
-    "std": lambda np, x: x.std(),
-    "np.std": lambda np, x: np.std(x, axis=-1, ddof=1),
-    "flatten": lambda np, x: x.T.flatten(),
-    "ravel": lambda np, x: x.ravel(),
-    "dot": lambda np, x: x.dot(x[0]) if np is not anp else np.dot(x, x[0]),
-    "dot with a number": lambda np, x: np.dot(x, x[0, 0]),
-    "hstack": lambda np, x: np.hstack([x, x[:, :1] ** 2, np.ones((3, 1))]),
-    "hstack of vectors": lambda np, x: np.hstack([x[0, 0], x[1], 1.0]),
-    "vstack": lambda np, x: np.vstack([x, x[0] ** 2, np.ones(4)]),
-    "norm": lambda np, x: np.linalg.norm(x),
-    "norm fro": lambda np, x: np.linalg.norm(x, "fro"),
-    "norm 2": lambda np, x: np.linalg.norm(x[0], 2),
-    "norm of rows": lambda np, x: np.linalg.norm(x, axis=1),
-    "logaddexp": lambda np, x: np.logaddexp(x, x[0]),  # the first row is all ties
-    "logaddexp with a number": lambda np, x: np.logaddexp(0, x),
-    "log2": lambda np, x: np.log2(x**2),
-}
-every_formula = pytest.mark.parametrize("formula", FORMULAS.values(), ids=FORMULAS)
+# As text, so that np can be NumPy or autograd's copy of it.
+FORMULAS = [
+    "x.var()",
+    "x.var(0, ddof=1, keepdims=True)",
+    "np.var(x, axis=(0, 1), ddof=2)",
+    "x.std()",
+    "np.std(x, axis=-1, ddof=1)",
+    "x.T.flatten()",
+    "x.ravel()",
+    "np.dot(x, x[0])",
+    "np.dot(x, x[0, 0])",
+    "np.hstack([x, x[:, :1] ** 2, np.ones((3, 1))])",
+    "np.hstack([x[0, 0], x[1], 1.0])",
+    "np.vstack([x, x[0] ** 2, np.ones(4)])",
+    "np.linalg.norm(x)",
+    "np.linalg.norm(x, 'fro')",
+    "np.linalg.norm(x[0], 2)",
+    "np.linalg.norm(x, axis=1)",
+    "np.logaddexp(x, x[0])",  # the first row is all ties
+    "np.logaddexp(0, x)",
+    "np.log2(x**2)",
+]
+every_formula = pytest.mark.parametrize("formula", FORMULAS)
 
 
 def leaf(data):
     return tg.Tensor(data, requires_grad=True)
 
 
-def scalar(formula, numpy):
-    weights = np.random.default_rng(1).normal(size=np.shape(formula(np, X)))
-    return lambda x: numpy.sum(numpy.sin(formula(numpy, x)) * weights)
+def function(formula, numpy=np):
+    return eval(f"lambda x: {formula}", {"np": numpy})
+
+
+def scalar(formula, numpy=np):
+    f = function(formula, numpy)
+    weights = np.random.default_rng(1).normal(size=np.shape(f(X)))
+    return lambda x: (f(x) ** 3 * weights).sum()
 
 
 @every_formula
 def test_the_value_and_two_derivatives(formula):
-    assert_allclose(formula(np, leaf(X)).numpy(), formula(np, X), rtol=1e-14, strict=True)
-    ours, theirs = scalar(formula, np), scalar(formula, anp)
+    f = function(formula)
+    assert_allclose(f(leaf(X)).numpy(), f(X), rtol=1e-14, strict=True)
+    ours, theirs = scalar(formula), scalar(formula, anp)
     assert_allclose(tg.grad(ours)(X), autograd.grad(theirs)(X), atol=1e-13)
     assert_allclose(tg.hessian(ours)(X), autograd.hessian(theirs)(X), atol=1e-10)
 
 
 @every_formula
 def test_the_dtype_is_numpys(formula):
-    single = X.astype(np.float32)
-    assert formula(np, leaf(single)).dtype == formula(np, single).dtype
+    f, single = function(formula), X.astype(np.float32)
+    assert f(leaf(single)).dtype == f(single).dtype
 
 
 @every_formula
-def test_the_compiled_source_gives_the_same_on_other_numbers(formula):
-    f = tg.grad(lambda x: np.sum(np.sin(formula(np, x))))
-    compiled, pasted = tg.jit(f), {}
+@pytest.mark.filterwarnings("error")  # jit warns if it does not compile
+def test_compiled_code_gives_the_same_on_other_numbers(formula):
+    gradient = tg.grad(scalar(formula))
+    compiled = tg.jit(gradient)
     compiled(X)
-    exec(compiled.source, pasted)
-    *_, function = pasted.values()
-    assert_allclose(function(1 - X), f(1 - X), atol=1e-13)
+    assert_allclose(compiled(1 - X), gradient(1 - X), atol=1e-13)
+
+
+def test_dot_as_a_method():
+    assert_allclose(leaf(X).dot(X[0]).numpy(), X @ X[0])
 
 
 @pytest.mark.parametrize(("order", "slope"), [(1, [1, -1]), (np.inf, [0, -1]), (2, [0.6, -0.8])])
