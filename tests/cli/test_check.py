@@ -170,6 +170,7 @@ def notebook(*sources):
 def test_a_notebook_with_magics_and_shell_lines(check, tmp_path):
     cells = [
         "%matplotlib inline\n!echo 'hi > touched\nfiles = !ls\nprint?\nif True:\n    %cd ..\n",
+        "  !pip install a \\\n    b\n  import math",
         "%%bash\necho hi > touched",
         "%%time\ntwo = (5\n  % 3)\n" + DOUBLE.replace("2 * g", "two * g"),
     ]

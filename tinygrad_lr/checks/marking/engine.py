@@ -115,7 +115,7 @@ class Examiner:
                 return Mark("wrong", f"{where} raises {describe(error)}")
 
             if not _same(found.value, right.value):
-                slip = _forward_slip(case, inputs, found.value) + self._shared_blame(name)
+                slip = _forward_slip(case, inputs, found.value)
                 return _wrong(slip, where, ".data", found.value, right.value)
             for x in inputs:
                 if not _same(found.gradients[x], right.gradients[x]):

@@ -5,6 +5,7 @@ import codeop
 import json
 import re
 import sys
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
@@ -65,7 +66,7 @@ def _code_cells(notebook: Any) -> Iterator[tuple[str, str]]:
 
 def _parse_cell(source: str) -> ast.Module:
     """IPython's lines are passed over. Python says which: `% 2` may continue the line above."""
-    lines = source.split("\n")
+    lines = textwrap.dedent(source).split("\n")
     while True:
         try:
             return ast.parse("\n".join(lines))
@@ -74,4 +75,6 @@ def _parse_cell(source: str) -> ast.Module:
             match = _IPYTHON_LINE.fullmatch(lines[index])
             if not match:
                 raise
+            while lines[index].endswith("\\") and index + 1 < len(lines):
+                lines[index], index = "", index + 1
             lines[index] = f"{match[1]}pass"
