@@ -1,5 +1,6 @@
 """Broken rules and correct random graphs. The tests and the benchmark share them."""
 
+import warnings
 from collections.abc import Callable
 from itertools import count, islice
 from typing import NamedTuple
@@ -131,7 +132,7 @@ def random_graph(seed):
 
 
 def _has_a_gradient(case):
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):  # of an unused input
         value, gradients = tg.value_and_grad(lambda *xs: case.f(*xs).sum(), (0, 1))(*case.inputs)
     return np.isfinite(value) and np.isfinite(gradients).all()
 

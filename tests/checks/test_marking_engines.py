@@ -32,6 +32,8 @@ SLIPS = {
         ("chain", ORDER, "reversed(order)", "[self]"),
         ("order", TWICE, "seen[node] = True", "pass"),
         ("add", TWICE, "reversed(order)", "[self, *reversed(order)]"),
+        ("chain", TWICE, "reversed(order)", "[*reversed(order), *self.parents]"),
+        ("add", "is never run", "out.pass_back = pass_back", "pass"),
         ("add", SEED, "self.grad = 1.0", "pass"),
         ("add", SEED, "self.grad = 1.0", "self.grad = self.data"),
         ("chain", f"{UPSTREAM} in a \\+ b", "other.grad += out.grad", "other.grad += 1"),
@@ -106,7 +108,7 @@ SLIPS = {
 def engine(style, old="", new=""):
     source = (ENGINES / f"{style}.py").read_text(encoding="utf-8")
     assert old in source
-    names = {"__name__": "submission"}
+    names = {}
     exec(source.replace(old, new), names)
     return names["Value"]
 

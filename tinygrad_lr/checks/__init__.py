@@ -1,1 +1,6 @@
-"""Gradient checking: backward rules against finite differences. Start with differences.py."""
+"""Gradient checking: backward rules against finite differences.
+
+Read differences.py for the idea, gradcheck.py for the plan, and rules.py for the verdict on one
+rule. evidence.py picks the points to try it at, and comparison.py measures it at one of them.
+marking/ is built on these, and marks students' files.
+"""

@@ -29,7 +29,9 @@ STYLES = {
 def check(
     files: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[FILE]...", help="Scripts, notebooks or folders of them. They will be run."),
+        typer.Argument(
+            metavar="[FILE]...", help="Scripts, notebooks or folders of them. They will be run."
+        ),
     ] = None,
     sheet: Annotated[
         Path | None,

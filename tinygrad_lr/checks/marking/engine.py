@@ -54,10 +54,8 @@ class Examiner:
 
     def notes(self) -> Iterator[str]:
         """Extras, which no mark depends on."""
-        if not self._is_right("chain"):
+        if self.mark("chain").outcome != "right":
             return
-        if self.Value.__module__ != "submission":
-            yield f"Value is not defined in this file, but imported from {self.Value.__module__}"
         try:
             total = self.Value(0.0)
             for _ in range(DEEP):
@@ -84,27 +82,24 @@ class Examiner:
                 lacking[case.part] = str(error)
 
         if lacking:
-            part, reason = next(iter(lacking.items()))
-            is_started = any(case.part not in lacking for case in cases)
-            return Mark(
-                "not attempted", f"right so far; {part} is still to do" if is_started else reason
-            )
+            part, comment = next(iter(lacking.items()))
+            if any(case.part not in lacking for case in cases):
+                comment = f"right so far; {part} is still to do"
+            return Mark("not attempted", comment)
         if unmet and not cases and all(self.marks[x].outcome == "not attempted" for x in unmet):
             return Mark("not attempted", f"it needs {unmet[0]}")
         if unmet:
             return Mark("inconclusive", f"it cannot be judged until {unmet[0]} is right")
         return self._training() if name == "training" else Mark("right")
 
-    def _is_right(self, name: str) -> bool:
-        return name in self.marks and self.marks[name].outcome == "right"
-
     def _failure(self, case: Case, name: str) -> Mark | None:
+        """The first number that the engine gets wrong in this case, if there is one."""
+        used = re.findall(r"\b[abc]\b", case.expression)
         for point in POINTS[case.tests]:
-            used = re.findall(r"\b[abc]\b", case.expression)
             inputs = {x: float(value) for x, value in zip("abc", point, strict=True) if x in used}
             right = _by_tensor(case.expression, inputs)
             has_slope = all(map(isfinite, [right.value, *right.gradients.values()]))
-            if not has_slope or (name == "relu" and inputs["a"] == 0):
+            if not has_slope or (name == "relu" and inputs["a"] == 0):  # a kink
                 continue
             where = f"{case.expression} at {', '.join(f'{x} = {v:g}' for x, v in inputs.items())}"
             try:
@@ -147,13 +142,15 @@ class Examiner:
         if case.tests == "rule":
             if all(map(self._doubles, ["a + b", "a * b"])):
                 return TWICE
+            if not any(found.gradients.values()):
+                return f"no gradient arrives: the local rule for {name} gives 0, or is never run"
             return f"wrong local rule for {name}{self._shared_blame(name)}"
         if case.tests == "chain":
             if got == 0:
                 return WRONG_ORDER
             if _same(got, _by_tensor(case.part, inputs).gradients[x]):
                 return f"upstream gradient not used in {case.part}: multiply by the result's .grad"
-            if got / wanted > 1.5 and _same(got / wanted, round(got / wanted)) and name == "chain":
+            if name == "chain" and _same(got, 2 * wanted):
                 return TWICE
             return f"wrong chain rule in {case.part}: upstream gradient times local derivative"
 
@@ -173,6 +170,7 @@ class Examiner:
             return False
 
     def _doubles(self, expression: str) -> bool:
+        """Whether each gradient is twice what it should be."""
         inputs = {"a": 3.0, "b": 5.0}
         try:
             found = self._by_student(Case("rule", expression), inputs).gradients
@@ -183,7 +181,7 @@ class Examiner:
     def _shared_blame(self, name: str) -> str:
         """We cannot see whether an operation is built from others, as a - b may be a + (-b)."""
         wrong = [x for x, mark in self.marks.items() if mark.outcome == "wrong"]
-        if not wrong or name == "multiply":
+        if not wrong or name == "multiply":  # which nobody builds from add
             return ""
         return f". If it is built from other operations, mend {wrong[0]} first"
 

@@ -44,6 +44,9 @@ def mark_file(path: Path, sheet: Path | None, saved: Path) -> None:
     if not questions and not result.problems:
         result.problems.append(NOTHING_TO_MARK)
 
+    if isinstance(examiner.Value, type) and examiner.Value.__module__ != "submission":
+        result.notes.append(f"Value is imported from {examiner.Value.__module__}")
+
     result.marks = dict.fromkeys(questions, Mark("inconclusive", "marking stopped before its end"))
     with np.errstate(all="ignore"):
         for name, mark in questions.items():
@@ -54,7 +57,7 @@ def mark_file(path: Path, sheet: Path | None, saved: Path) -> None:
                 result.marks[name] = Mark("inconclusive", f"marking raised {describe(error)}")
         result.finished = True
         result.save(saved)
-        result.notes = list(examiner.notes())
+        result.notes += examiner.notes()
     result.save(saved)
 
 
