@@ -4,6 +4,8 @@ A training contender takes (parameters, X, y) and returns a function that makes 
 returns its loss. Parameters are [W, b, W, b, ...], with tanh between the layers.
 """
 
+import warnings
+
 import autograd
 import autograd.numpy as anp
 import jax
@@ -16,6 +18,7 @@ import torch
 import tinygrad_lr as tg
 
 jax.config.update("jax_enable_x64", True)
+warnings.filterwarnings("error", "jit runs")  # its rows must time compiled code
 RATE = 0.1
 
 

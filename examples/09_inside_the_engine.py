@@ -87,6 +87,7 @@ print("The figure: out/09_wrong_rule.png")
 # ## Read the backward pass
 #
 # `tg.jit` records one run, and writes down every forward function and rule that ran as plain NumPy.
+# Later calls run that code, provided that the function takes its data as arguments, as `loss` does.
 # **Predict:** what is the line for `d_z`? And for `d_b`, given that b is added to all four rows?
 
 # %%

@@ -1,15 +1,9 @@
-import collections
-import dataclasses
-import functools
-import math
-import random
+"""The generated code: it gives what the function gives, and reads as backprop by hand."""
+
 import subprocess
 import sys
-import types
-from array import array as packed
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -19,6 +13,9 @@ import tinygrad_lr as tg
 from tests.random_graphs import as_function, programs
 from tinygrad_lr.checks.samples import samples
 from tinygrad_lr.codegen.jit import MAX_PROGRAMS
+from tinygrad_lr.codegen.program import Program
+
+pytestmark = pytest.mark.filterwarnings("error:jit runs")  # all of these must compile
 
 RNG = np.random.default_rng(0)
 X, Y, W = RNG.normal(size=(8, 3)), RNG.integers(0, 2, 8), RNG.normal(size=3)
@@ -44,13 +41,16 @@ def pasted(fast):
     return list(namespace.values())[-1]
 
 
+def assert_same(results, expected):
+    for result, wanted in zip(flatten(results), flatten(expected), strict=True):
+        assert_array_equal(result, wanted, strict=True)
+
+
 def assert_same_as_eager(f, traced_on, called_with):
     fast = tg.jit(f)
     fast(*traced_on)
-    expected = flatten(f(*called_with))
-    for results in (fast(*called_with), pasted(fast)(*called_with)):
-        for result, wanted in zip(flatten(results), expected, strict=True):
-            assert_array_equal(result, wanted, strict=True)
+    assert_same(fast(*called_with), f(*called_with))
+    assert_same(pasted(fast)(*called_with), f(*called_with))
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
@@ -60,14 +60,15 @@ def test_every_op_on_other_inputs(op, dtype):
         argnums = tuple(range(len(first.variables)))
         f = tg.value_and_grad(lambda *xs, call=first.call: tg.sin(call(*xs)).sum(), argnums)
         others = [0.9 * np.flip(x) for x in first.variables]
-        assert_same_as_eager(f, *[[dtype(x) for x in xs] for xs in (first.variables, others)])
+        traced_on, others = ([dtype(x) for x in xs] for xs in (first.variables, others))
+        assert_same(pasted(Program(f, traced_on))(*others), f(*others))
 
 
 @given(programs, st.integers(0, 1000), st.sampled_from([np.float64, np.float32]))
 def test_random_graphs_on_other_inputs(program, seed, dtype):
     inputs = np.random.default_rng(seed).normal(size=(2, 3, 3)).astype(dtype)
     f = tg.value_and_grad(as_function(program, np), (0, 1))
-    assert_same_as_eager(f, np.ones_like(inputs), inputs)
+    assert_same(pasted(Program(f, tuple(np.ones_like(inputs))))(*inputs), f(*inputs))
 
 
 def test_second_derivatives_compile():
@@ -174,15 +175,20 @@ def test_comparisons_sign_and_detach_are_recomputed():
 
 
 def test_a_new_shape_or_dtype_is_traced_anew_in_a_bounded_cache():
-    runs = []
-    fast = tg.jit(lambda x: runs.append(1) or x.sum() / len(x))
-    assert [fast(np.ones(n)) for n in range(1, MAX_PROGRAMS + 2)] == [1] * (MAX_PROGRAMS + 1)
-    traced = len(runs)
+    fast = tg.jit(lambda x: x.sum() / len(x))
+    sources = []
+    for n in range(1, MAX_PROGRAMS + 2):
+        assert fast(np.ones(n)) == 1
+        sources.append(fast.source)
     fast(np.zeros(2))
-    assert len(runs) == traced
+    assert fast.source is sources[1]
     fast(np.ones(1))  # it was dropped
-    assert len(runs) > traced
+    assert fast.source is not sources[0]
     assert fast(np.ones(2, np.float32)).dtype == np.float32
+
+
+def test_a_single_precision_constant_keeps_its_value_beside_doubles():
+    assert_same_as_eager(lambda x: np.float32(0.1) * x, (W,), (-W,))
 
 
 def test_results_share_no_memory():
@@ -193,111 +199,6 @@ def test_results_share_no_memory():
         arrays = [*flatten(f(X, X)), *flatten(f(X, X)), X, W]
         assert all(x.flags.writeable for x in arrays)
         assert not any(np.shares_memory(x, y) for i, x in enumerate(arrays) for y in arrays[:i])
-
-
-def edit(x):
-    x += 1
-    return x
-
-
-@pytest.mark.parametrize(
-    ("f", "advice"),
-    [
-        (tg.grad(lambda x: x.sum() if x[0] > 0 else -x.sum()), "tg.where"),
-        (tg.grad(lambda x: x.sum() * x[0].item()), "read it outside"),
-        (tg.grad(lambda x: (x * x.data).sum()), "detach"),
-        (tg.grad(lambda x: (x * x.numpy()).sum()), "detach"),
-        (tg.grad(lambda x: x[x > 0].sum()), "boolean index"),
-        (lambda x: math.exp(x[0]), "math functions"),
-        (lambda x: max(x), "branch"),
-        (lambda x: x[: x.argmax()], "slice"),
-        (lambda x: np.repeat(x, x.argmax()), "size"),
-        (lambda x: np.unique(x), "shape of its result"),
-        (lambda x: np.where(x > 0), "shape of its result"),
-        (lambda x: X[x.argmax()], "argument"),
-        (edit, r"a = a \+ b"),
-        (lambda x: x * RNG.normal(), "random"),
-        (lambda x: x if np.random.rand() < 2 else -x, "random"),
-        (lambda x: x * random.random(), "random"),
-        (lambda x: x + np.random.default_rng().normal(size=3), "random"),
-        (lambda x: x if np.random.default_rng().random() < 2 else -x, "random"),
-        (functools.partial(lambda state, x: x * len(state.append(1) or state), []), "state"),
-    ],
-)
-def test_what_cannot_be_repeated_is_refused(f, advice):
-    with pytest.raises(TypeError, match=advice):
-        tg.jit(f)(W.copy())
-
-
-def test_parameters_are_refused():
-    w, layer = tg.Tensor(W, requires_grad=True), tg.nn.Sequential(tg.nn.Linear(3, 1))
-    for f in (lambda x: x @ w, lambda x: x @ w.data, lambda x: layer(x), layer):
-        with pytest.raises(TypeError, match=r"parameter.*as an argument"):
-            tg.jit(f)(X)
-    with pytest.raises(TypeError, match=r"\.data"):
-        tg.jit(tg.exp)(w)
-
-
-GLOBAL = np.ones(3)
-
-
-class Holder:
-    rate = 1.0
-
-    def __init__(self):
-        self.table = {"rows": [np.ones(3)]}
-
-    @property
-    def scale(self):
-        return self.rate * self.table["rows"][0].mean()
-
-    def scaled(self, x):
-        return x * self.scale
-
-
-def test_whatever_is_captured_is_seen_to_change(monkeypatch):
-    array, tensor, number, holder = np.ones(3), tg.Tensor(np.ones(3)), 1.0, Holder()
-    frame, space, default = pd.DataFrame({"a": np.ones(3)}), types.SimpleNamespace(k=1), np.ones(3)
-    shift = tg.Op("shift", lambda x: x * space.k, lambda g, out, x: g * space.k)
-    scaled = holder.scaled
-
-    def f(x, default=default):
-        product = x * (array - array.std()) * tensor * number * GLOBAL * frame["a"].to_numpy()
-        return scaled(shift(product * default)).sum()
-
-    def rebind():
-        nonlocal number
-        number = 2.0
-
-    fast = tg.jit(tg.grad(f))
-    for change in [
-        lambda: array.fill(2),
-        lambda: tensor.data.fill(2),
-        lambda: tensor.data.fill(3),
-        rebind,
-        lambda: monkeypatch.setitem(globals(), "GLOBAL", np.full(3, 2.0)),
-        lambda: frame.update({"a": [2.0] * 3}),
-        lambda: setattr(space, "k", 2),
-        lambda: default.fill(2),
-        lambda: holder.table["rows"][0].fill(2),
-        lambda: holder.table["rows"].insert(0, np.full(3, 5.0)),
-        lambda: monkeypatch.setattr(Holder, "rate", 2.0),
-        lambda: setattr(holder, "rate", 3.0),
-    ]:
-        before = fast(W)
-        change()
-        assert_array_equal(fast(W), tg.grad(f)(W))
-        assert (fast(W) != before).all()
-
-
-def test_a_module_imported_inside_the_function_is_watched(monkeypatch):
-    monkeypatch.setitem(sys.modules, "course_settings", types.ModuleType("course_settings"))
-    namespace = {}
-    exec("def f(x):\n from course_settings import rate\n return rate * x", namespace)
-    fast = tg.jit(tg.grad(namespace["f"]))
-    for rate in (2, 3):
-        sys.modules["course_settings"].rate = rate
-        assert fast(1.0) == rate
 
 
 def test_a_captured_array_is_written_into_the_source_under_its_name():
@@ -323,52 +224,18 @@ def test_a_long_chain_compiles():
     assert_same_as_eager(tg.value_and_grad(chain), (0.1,), (0.2,))
 
 
-@dataclasses.dataclass
-class Sized:
-    n: int = 1
-
-    def __len__(self):
-        return self.n
-
-
-class Scaled:
-    def __init__(self, x):
-        self.x = x * GLOBAL
+def test_a_wrong_label_in_the_first_call_does_not_stop_compiling():
+    fast = tg.jit(tg.grad(logistic_loss))
+    with pytest.raises(ValueError, match="labels"):
+        fast(W, 0.0, X, Y + 2)
+    assert_allclose(fast(W, 0.0, X, Y), X.T @ (1 / (1 + np.exp(-X @ W)) - Y) / 8)
 
 
-def test_what_is_reached_without_being_named_is_seen_to_change(monkeypatch):
-    sized, record, numbers = Sized(), Sized(), packed("d", [1])
-    table = collections.UserDict(k=1)
+def test_names_come_from_plain_numpy_too():
+    def f(w, X):
+        centred = X - X.mean(axis=0)
+        return tg.tanh(centred @ w).sum()
 
-    def f(x):
-        return (Scaled(x).x * f.rate * len(sized) * table["k"] * numbers[0]).sum()
-
-    f.rate = 1
-    for function, change in [
-        (f, lambda: setattr(f, "rate", 2)),
-        (f, lambda: monkeypatch.setitem(globals(), "GLOBAL", np.full(3, 2.0))),
-        (f, lambda: setattr(sized, "n", 2)),
-        (f, lambda: table.update(k=2)),
-        (f, lambda: numbers.insert(0, 2)),
-        (lambda x: x.sum() * dataclasses.astuple(record)[0], lambda: setattr(record, "n", 2)),
-    ]:
-        fast = tg.jit(tg.grad(function))
-        before = fast(W)
-        change()
-        assert_array_equal(fast(W), 2 * before)
-
-
-def test_a_counter_that_will_matter_later_is_refused():
-    step = 0
-
-    def warm_up(x):
-        nonlocal step
-        step += 1
-        return x * (0.1 if step < 10 else 1)
-
-    with pytest.raises(TypeError, match="keeps a state"):
-        tg.jit(warm_up)(W)
-
-
-def test_seeded_numbers_are_constants():
-    assert_same_as_eager(lambda x: x * np.random.default_rng(0).normal(size=3), (W,), (-W,))
+    fast = tg.jit(tg.grad(f))
+    fast(W, X)
+    assert "d_w = centred.T @ " in fast.source

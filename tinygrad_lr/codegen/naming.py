@@ -1,54 +1,34 @@
 """Finding out what the learner calls each traced value, and which values are gradients."""
 
+import inspect
 import keyword
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
-from itertools import takewhile
-from types import FrameType
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from tinygrad_lr import ops
 from tinygrad_lr.codegen.nodes import Node
 from tinygrad_lr.codegen.trace import Trace, Tracer
 from tinygrad_lr.engine.backward import Step
-from tinygrad_lr.engine.op import Call
 from tinygrad_lr.engine.tensor import Tensor
-from tinygrad_lr.names import is_learners, running_frames, variables
+from tinygrad_lr.engine.trees import Path, branches
+from tinygrad_lr.names import assigned_name
 
-# Frames called from these belong to an op, whose `g`, `out` and `x` are nobody's names.
-_OP_CALLERS = (Call.forward.__code__, Call.backward.__code__)
 _ACTIVATIONS = (ops.sigmoid, ops.tanh, ops.relu, ops.softplus, ops.sign)
 
 
 class Labels:
-    """Watches a traced run: the variables of the learner's frames, and the backward loop."""
+    """Watches the backward loop of a traced run."""
 
-    def __init__(self, trace: Trace, outermost: FrameType) -> None:
-        self.trace, self.outermost = trace, outermost
-        self.chosen: dict[Node, str] = {}  # the learner's names
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+        self.chosen = trace.names  # the learner's names
         self.fallback: dict[Node, str] = {}  # customary ones, should a value need a variable
         self.backward: set[Node] = set()
         self._totals: dict[Tensor, Any] = {}
-        self._frames: list[FrameType] = []
         self._marked = 0
-
-    def read_variables(self) -> None:
-        """Look at the frames that are running, and one last time at those that have returned."""
-        running: list[FrameType] = []
-        for frame in takewhile(lambda frame: frame is not self.outermost, running_frames()):
-            if frame.f_code in _OP_CALLERS:
-                running.clear()
-            elif is_learners(frame.f_code):
-                running.insert(0, frame)
-        for seen in dict.fromkeys(self._frames + running):
-            for name, value in variables(seen.f_locals):
-                if isinstance(value, Tensor):
-                    name, value = value.name or name, value.value
-                if type(value) is Tracer:
-                    self.chosen.setdefault(value.node, name)
-        self._frames = running
 
     def observe(self, step: Step) -> None:
         """Hear of one edge of the backward loop."""
@@ -56,8 +36,8 @@ class Labels:
         assert call is not None
         self._totals[call.inputs[step.position]] = step.total
         if output := _node_of(node):
-            if node.name:
-                self.chosen[output] = node.name
+            if call.op is not ops.clone and (name := node.name or assigned_name(node.origin)):
+                self.chosen[output] = name
             if node not in self._totals:
                 self.fallback[output] = "loss" if not node.ndim else "out"
             if call.op in _ACTIVATIONS:
@@ -81,6 +61,29 @@ class Labels:
 def _node_of(item: Any) -> Node | None:
     value = item.value if isinstance(item, Tensor) else item
     return value.node if type(value) is Tracer else None
+
+
+def named_arguments(
+    f: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> list[tuple[str, Any]]:
+    """Each argument of a call, after the name of its parameter."""
+    try:
+        parameters = list(inspect.signature(f).parameters.values())
+    except ValueError:  # NumPy's built-in functions have no signature
+        parameters = []
+    names = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    return [*zip(names + ["x"] * len(args), args, strict=False), *kwargs.items()]
+
+
+def named_leaves(name: str, tree: Any, path: Path = ()) -> Iterator[tuple[str, Path, Any]]:
+    """A name for each leaf, and its path: `w` for `params["w"]`, and `params_0` for `params[0]`."""
+    if not branches(tree):
+        yield name, path, tree
+    for key, branch in branches(tree):
+        label = tree._fields[key] if hasattr(tree, "_fields") else key
+        yield from named_leaves(
+            label if type(label) is str else f"{name}_{key}", branch, (*path, key)
+        )
 
 
 class Identifiers:

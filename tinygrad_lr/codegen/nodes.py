@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from tinygrad_lr.engine.values import Array
 
 
 class JitError(TypeError):
-    """The function does something that straight-line code could not repeat faithfully."""
+    """Straight-line code could not repeat the function faithfully. The text says what it does."""
 
 
 @dataclass(eq=False, repr=False)
@@ -29,7 +30,8 @@ class Node:
 
     @property
     def is_helper(self) -> bool:
-        return str(getattr(self.function, "__module__", "")).startswith("tinygrad_lr.")
+        """Whether it calls a `pure_numpy` function, whose source goes into the generated code."""
+        return isinstance(self.function, FunctionType) and self.function.__name__ == self.call
 
 
 def evaluate(call: str, function: Any, *args: Any, **options: Any) -> Node:
@@ -45,6 +47,11 @@ def map_nested(function: Callable[[Any], Any], item: Any, kind: Any = object) ->
 
 def nodes_in(item: Any) -> list[Node]:
     return [leaf for leaf in leaves(item) if isinstance(leaf, Node)]
+
+
+def contents(array: Array) -> tuple[Any, Any, bytes]:
+    """Equal for two arrays only if one is a copy of the other."""
+    return array.shape, array.dtype, array.tobytes()
 
 
 def repeated_value(node: Any) -> Any:

@@ -6,51 +6,40 @@ from typing import Any
 import numpy as np
 
 from tinygrad_lr.codegen.nodes import Node, evaluate, repeated_value
-from tinygrad_lr.codegen.vocabulary import OPERATORS
 
 
 def simplify(node: Node) -> Node:
     """A plainer node with the same value, shape and dtype on every input."""
-    if node.call == "np.where" or (node.call in OPERATORS and node.call != "@"):
+    if node.call in ("+", "-", "*", "/", "**", "np.where"):
         node = _without_needless_broadcasts(node)
     shorter = _shortcut(node)
     return shorter if isinstance(shorter, Node) and _same_kind(shorter, node) else node
 
 
 def _same_kind(a: Node, b: Node) -> bool:
-    return (
-        type(a.value) is type(b.value)
-        and np.shape(a.value) == np.shape(b.value)
-        and np.result_type(a.value) == np.result_type(b.value)
-    )
+    first, second = ((type(x), np.shape(x), np.result_type(x)) for x in (a.value, b.value))
+    return first == second
 
 
 def _without_needless_broadcasts(node: Node) -> Node:
     """Write `0.5 * x` for `np.full(x.shape, 0.5) * x`."""
-    for position in range(len(node.args)):
-        for smaller in _smaller_forms(node.args[position]):
-            args = (*node.args[:position], smaller, *node.args[position + 1 :])
-            if _working_dtype(args) == _working_dtype(node.args):
-                candidate = evaluate(node.call, node.function, *args)
-                if _same_kind(candidate, node):
-                    node = candidate
-                    break
+    for i, operand in enumerate(node.args):
+        forms = ((*node.args[:i], x, *node.args[i + 1 :]) for x in _smaller_forms(operand, node))
+        candidates = [evaluate(node.call, node.function, *args) for args in forms]
+        node = next((x for x in candidates if _same_kind(x, node)), node)
     return node
 
 
-def _smaller_forms(operand: Any) -> list[Any]:
+def _smaller_forms(operand: Any, user: Node) -> list[Any]:
     if isinstance(operand, Node) and operand.call == "np.broadcast_to":
         return [operand.args[0]]
     number = repeated_value(operand)
     if not isinstance(number, np.floating):
         return []
     short = float(str(number))  # 0.1 in float32 would otherwise print as 0.10000000149011612
+    if np.result_type(user.value).type(short) != number:
+        return []
     return [int(short), short] if short.is_integer() and 0 < abs(short) < 100 else [short]
-
-
-def _working_dtype(args: tuple[Any, ...]) -> Any:
-    values = [x.value if isinstance(x, Node) else x for x in args]
-    return np.result_type(*[np.array(x) if isinstance(x, list | tuple) else x for x in values])
 
 
 def _shortcut(node: Node) -> Any:

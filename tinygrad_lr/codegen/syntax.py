@@ -71,7 +71,7 @@ def subscript(at: Any, write: Callable[[Any], Text]) -> str:
 
 def literal(item: Any, write: Callable[[Any], Text]) -> Text:
     """Python for anything but a node. Text goes through `repr`, so it stays text."""
-    if type(item) in (tuple, list):
+    if isinstance(item, tuple | list):
         inside = ", ".join(write(x).text for x in item)
         return Text(f"[{inside}]" if type(item) is list else f"({inside}{',' * (len(item) == 1)})")
     if type(item) is dict:
@@ -79,18 +79,16 @@ def literal(item: Any, write: Callable[[Any], Text]) -> Text:
         return Text(f"{{{', '.join(pairs)}}}")
     if type(item) in (int, float):
         return number(item)
-    if item is None or type(item) in (bool, str, slice, range):
-        return Text(repr(item))
-    if item is ...:
-        return Text("...")
+    if item is None or item is ... or type(item) in (bool, str, slice, range):
+        return Text("..." if item is ... else repr(item))
     if isinstance(item, np.dtype) or (isinstance(item, type) and np.dtype(item).kind in "biuf"):
         return Text(f"np.{np.dtype(item).type.__name__}")
-    raise JitError(f"jit cannot write a {type(item).__name__} as code. Use arrays and numbers")
+    raise JitError(f"a {type(item).__name__} cannot be written as code. Use arrays and numbers")
 
 
 def number(x: float) -> Text:
     text = repr(abs(x)) if math.isfinite(x) else f"np.{abs(x)}"
-    sign = "-" if x < 0 else ""
+    sign = "-" if math.copysign(1, x) < 0 else ""
     if len(text) > 6 and 1e-9 < abs(x) < 1 and abs(x) == 1 / round(1 / abs(x)):
         return Text(f"{sign}1 / {round(1 / abs(x))}", PRODUCT)  # a mean's 1/n
     return Text(sign + text, SIGNED if sign else ATOM)

@@ -11,11 +11,12 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from tinygrad_lr.codegen import vocabulary
-from tinygrad_lr.codegen.nodes import JitError, Node, evaluate, map_nested
+from tinygrad_lr.codegen.nodes import JitError, Node, contents, evaluate, map_nested
 from tinygrad_lr.codegen.simplify import simplify
+from tinygrad_lr.codegen.vocabulary import FUNCTIONS, METHODS, OPERATOR_OF, OPERATORS, SHAPE_ONLY
 from tinygrad_lr.engine.tensor import Tensor
 from tinygrad_lr.engine.values import Array, Symbolic
+from tinygrad_lr.names import assigned_name, running_frames
 
 
 class Trace:
@@ -23,54 +24,43 @@ class Trace:
 
     def __init__(self) -> None:
         self.nodes: list[Node] = []
-        self.on_record: Callable[[], None] = lambda: None
-        self.is_open = True
+        self.names: dict[Node, str] = {}  # of the variables that results were assigned to
         self._known: dict[Any, Node] = {}
 
     def input(self, value: Any) -> "Tracer":
-        return Tracer(self, self._append(Node("input", value)))
+        return Tracer(self, self._once(object(), Node("input", value)))
 
     def record(self, call: str, function: Any, /, *args: Any, **options: Any) -> "Tracer":
         args, options = map_nested(self.operand, (args, options))
-        self.on_record()
-        return Tracer(self, self._add(simplify(evaluate(call, function, *args, **options))))
+        node = self._add(simplify(evaluate(call, function, *args, **options)))
+        if isinstance(node.value, list | tuple | str):  # as from [x] * n, or np.where(mask)
+            raise JitError(f"`{call}` gives a {type(node.value).__name__}, which cannot be traced")
+        caller = next(frame for frame in running_frames() if frame.f_globals is not globals())
+        if name := assigned_name((caller.f_code, caller.f_lasti)):
+            self.names.setdefault(node, name)
+        return Tracer(self, node)
 
     def operand(self, item: Any) -> Any:
         """The node for a tracer or an array. Python's own literals stay as they are."""
         if type(item) is Tracer:
-            if item.trace is not self or not self.is_open:
-                raise JitError(
-                    "a value escaped from a function while jit traced it. Return values from the "
-                    "function; do not store them outside it"
-                )
             return item.node
-        if isinstance(item, np.ndarray | np.generic):
-            return self._constant(item)
-        return item
-
-    def _constant(self, array: Array) -> Node:
-        if array.ndim == 2 and array.flags.f_contiguous and not array.flags.c_contiguous:
-            return self._add(evaluate(".T", np.transpose, self._constant(array.T)))  # X.T of X
-        key = (array.shape, array.dtype, array.tobytes())
-        if key not in self._known:
-            self._known[key] = self._append(Node("constant", np.copy(array)[()]))
-        return self._known[key]
+        if not _is_numpy(item):
+            return item
+        if item.ndim == 2 and item.flags.f_contiguous and not item.flags.c_contiguous:
+            return self._add(evaluate(".T", np.transpose, self.operand(item.T)))  # X.T of X
+        return self._once(contents(item), Node("constant", np.copy(item)[()]))
 
     def _add(self, node: Node) -> Node:
         if node.serial >= 0:  # it simplified to an earlier node
             return node
-        parts = map_nested(
-            lambda operand: ["node", operand.serial], (node.args, node.options), Node
-        )
-        key = (node.call, repr(parts))
-        if key not in self._known:
-            self._known[key] = self._append(node)
-        return self._known[key]
+        parts = map_nested(lambda x: ["node", x.serial], (node.args, node.options), Node)
+        return self._once((node.call, repr(parts)), node)
 
-    def _append(self, node: Node) -> Node:
-        node.serial = len(self.nodes)
-        self.nodes.append(node)
-        return node
+    def _once(self, key: Any, node: Node) -> Node:
+        if key not in self._known:
+            self._known[key], node.serial = node, len(self.nodes)
+            self.nodes.append(node)
+        return self._known[key]
 
 
 def _refuse(problem: str) -> Callable[..., NoReturn]:
@@ -81,18 +71,28 @@ def _refuse(problem: str) -> Callable[..., NoReturn]:
 
 
 _no_reading = _refuse(
-    "jit cannot read a value while it traces: .item(), .data, .numpy(), float(), math functions "
-    "and np.array() would freeze it into the code. Return the value and read it outside; inside, "
-    "use .detach() for a constant, np.stack for a list, and pass an indexed array as an argument"
+    "it reads a value, as .item(), .data, .numpy(), float(), math functions and np.array() do. "
+    "Return the value and read it outside; inside, use .detach() for a constant, np.stack for a "
+    "list, and pass an indexed array as an argument"
 )
 _no_editing = _refuse(
-    "jit cannot edit an array in place. Write `a = a + b` for `a += b`, and "
+    "it edits an array in place. Write `a = a + b` for `a += b`, and "
     "`a = tg.where(mask, b, a)` for `a[mask] = b`"
 )
 _no_sizes = _refuse(
-    "jit cannot take a size, axis, slice or loop count from an argument's value. Make it a "
-    "constant of the function, for example with functools.partial"
+    "it takes a size, axis, slice or loop count from an argument's value. Make that a constant "
+    "of the function, for example with functools.partial"
 )
+_no_masks = _refuse(
+    "it uses a boolean index, so a shape depends on the values. Write tg.where(mask, x, 0)"
+)
+_no_branching = _refuse(
+    "it branches on a value. Use tg.where(condition, a, b), tg.maximum or tg.minimum"
+)
+
+
+def _unary(call: str, function: Any) -> Callable[["Tracer"], "Tracer"]:
+    return lambda x: x.trace.record(call, function, x)
 
 
 class Tracer(Symbolic):
@@ -105,9 +105,6 @@ class Tracer(Symbolic):
     def __class__(self) -> Any:  # so that isinstance answers as it does without jit
         return type(self.node.value)
 
-    def __repr__(self) -> str:
-        return f"<traced value of shape {np.shape(self.node.value)}>"
-
     def apply(self, function: Any, /, *args: Any, **options: Any) -> Any:
         """A `pure_numpy` function is noted as one call."""
         return self.trace.record(function.__name__, function, *args, **options)
@@ -115,37 +112,31 @@ class Tracer(Symbolic):
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         if any(isinstance(x, Tensor) for x in inputs):
             return NotImplemented
-        if "out" in options or method == "at":
-            _no_editing()
-        name = f"np.{ufunc.__name__}" + ("" if method == "__call__" else f".{method}")
-        if ufunc.nout > 1 or method == "reduceat" or getattr(np, ufunc.__name__, 0) is not ufunc:
-            raise JitError(f"jit cannot trace {ufunc.__name__}. Build it from NumPy's functions")
-        if name in vocabulary.OPERATOR_OF and not options and any(map(_is_numpy, inputs)):
-            symbol = vocabulary.OPERATOR_OF[name]
-            return self.trace.record(symbol, vocabulary.OPERATORS[symbol], *inputs)
+        name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
+        if method in ("at", "reduceat") or vars(np).get(ufunc.__name__) is not ufunc:
+            raise JitError(f"{name} cannot be traced. Build it from NumPy's other functions")
         function = ufunc if method == "__call__" else getattr(ufunc, method)
-        return self._call(name, function, len(inputs), *inputs, **options)
+        if (symbol := OPERATOR_OF.get(function)) and not options and any(map(_is_numpy, inputs)):
+            return self.trace.record(symbol, OPERATORS[symbol], *inputs)
+        return self._call(f"np.{name}", function, len(inputs), *inputs, **options)
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
         if any(issubclass(kind, Tensor) for kind in types):
             return NotImplemented
-        if function in vocabulary.SHAPE_ONLY:
-            return function(*map_nested(_reveal, args), **options)
+        if function in SHAPE_ONLY:
+            return function(*map_nested(lambda x: x.node.value, args, Tracer), **options)
         if function is np.copy:
             return args[0].copy()
         name = f"{function.__module__.replace('numpy', 'np')}.{function.__name__}"
-        if name not in vocabulary.FUNCTIONS or (function is np.where and len(args) == 1):
-            raise JitError(
-                f"jit cannot trace {name}: the shape of its result could depend on the values. "
-                "Call it outside the function, and pass the result in"
-            )
-        return self._call(name, function, vocabulary.FUNCTIONS[name], *args, **options)
+        if name not in FUNCTIONS:
+            raise JitError(f"{name} cannot be traced. Call it outside, and pass the result in")
+        return self._call(name, function, FUNCTIONS[name], *args, **options)
 
     def _call(self, name: str, function: Any, arrays: int, /, *args: Any, **options: Any) -> Any:
         """Only the first few arguments are arrays. The others decide the result's shape."""
-        map_nested(lambda x: type(x) is Tracer and _no_sizes(), (args[arrays:], options))
         if options.get("out") is not None:
             _no_editing()
+        map_nested(_no_sizes, (args[arrays:], options), Tracer)
         return self.trace.record(name, function, *args, **options)
 
     def __getattr__(self, name: str) -> Any:
@@ -156,14 +147,13 @@ class Tracer(Symbolic):
             return attribute
         if name in ("T", "mT"):
             return self.trace.record(f".{name}", operator.attrgetter(name), self)
-        if name not in vocabulary.METHODS:
+        if name not in METHODS:
             _no_reading()
 
         def method(x: Array, *args: Any, **options: Any) -> Array:
             return getattr(x, name)(*args, **options)
 
-        method.__module__ = "numpy"
-        return partial(self._call, f".{name}", method, vocabulary.METHODS[name], self)
+        return partial(self._call, f".{name}", method, METHODS[name], self)
 
     def copy(self) -> "Tracer":
         if _is_numpy(self):
@@ -175,7 +165,7 @@ class Tracer(Symbolic):
         for part in np.index_exp[at]:
             if isinstance(part, slice) and Tracer in map(type, (part.start, part.stop, part.step)):
                 _no_sizes()
-        map_nested(_refuse_mask, at)
+        map_nested(lambda x: np.result_type(x) == np.bool_ and _no_masks(), at, Tracer)
         return self.trace.record("[]", operator.getitem, self, at)
 
     def __len__(self) -> int:
@@ -184,60 +174,35 @@ class Tracer(Symbolic):
     def __iter__(self) -> Iterator["Tracer"]:
         return (self[i] for i in range(len(self)))
 
-    def __neg__(self) -> "Tracer":
-        return self.trace.record("negate", operator.neg, self)
-
-    def __invert__(self) -> "Tracer":
-        return self.trace.record("invert", operator.invert, self)
-
-    def __abs__(self) -> "Tracer":
-        return self.trace.record("abs", abs, self)
-
     def __pos__(self) -> "Tracer":
         return self
 
-    def __format__(self, spec: str) -> str:
-        return _no_reading() if spec else repr(self)
-
-    __bool__ = _refuse(
-        "jit cannot branch on a value: the code would keep one branch for all later calls. "
-        "Use tg.where(condition, a, b), tg.maximum or tg.minimum"
-    )
-    __array__ = __float__ = __int__ = __round__ = __contains__ = _no_reading
+    __neg__, __abs__ = _unary("negate", operator.neg), _unary("abs", abs)
+    __invert__ = _unary("invert", operator.invert)
+    __array__ = __float__ = __int__ = __round__ = __contains__ = __format__ = _no_reading
     __hash__: Any = _no_reading
-    __index__ = _no_sizes
-    __setitem__ = _no_editing
+    __repr__: Any = _no_reading
+    __bool__, __index__, __setitem__ = _no_branching, _no_sizes, _no_editing
 
 
 def _is_numpy(x: Any) -> bool:
     return isinstance(x, np.ndarray | np.generic)
 
 
-def _reveal(x: Any) -> Any:
-    return x.node.value if type(x) is Tracer else x
-
-
-def _refuse_mask(x: Any) -> None:
-    if type(x) is Tracer and np.result_type(x.node.value) == np.bool_:
-        raise JitError(
-            "jit cannot use a boolean index: the result's shape would depend on the values. "
-            "Write tg.where(mask, x, 0) for x[mask]"
-        )
-
-
-def _add_operator(name: str, symbol: str) -> None:
+def _add_operator(symbol: str, function: Any) -> None:
     def apply(self: Tracer, a: Any, b: Any) -> Any:
         if isinstance(b, Tensor):
             return NotImplemented
-        return self.trace.record(symbol, vocabulary.OPERATORS[symbol], a, b)
+        return self.trace.record(symbol, function, a, b)
 
     def in_place(self: Tracer, other: Any) -> Any:
         return _no_editing() if isinstance(self, np.ndarray) else NotImplemented
 
+    name = function.__name__.strip("_")
     setattr(Tracer, f"__{name}__", lambda self, other: apply(self, self, other))
     setattr(Tracer, f"__r{name}__", lambda self, other: apply(self, other, self))
     setattr(Tracer, f"__i{name}__", in_place)
 
 
-for _symbol, _function in vocabulary.OPERATORS.items():
-    _add_operator(_function.__name__.strip("_"), _symbol)
+for _symbol, _function in OPERATORS.items():
+    _add_operator(_symbol, _function)

@@ -1,0 +1,105 @@
+"""A call that is not compiled, and how it still gets a source.
+
+The function runs once, on the user's real data. Its last backward pass leaves a graph, whose ops
+can be run again on tracers without the function. Every array that entered the graph becomes a
+parameter of that code, so a dropout mask is not frozen into it.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tinygrad_lr import losses, ops
+from tinygrad_lr.codegen.contract import MAX_ELEMENTS, Reads
+from tinygrad_lr.codegen.naming import Identifiers, named_arguments, named_leaves
+from tinygrad_lr.codegen.nodes import JitError
+from tinygrad_lr.codegen.program import Program, values_in
+from tinygrad_lr.codegen.vocabulary import is_numeric
+from tinygrad_lr.engine.backward import Step, backpropagate, topological_order
+from tinygrad_lr.engine.op import Call
+from tinygrad_lr.engine.recording import set_mode
+from tinygrad_lr.engine.tensor import Tensor
+from tinygrad_lr.engine.trees import map_leaves
+from tinygrad_lr.engine.values import Array
+
+_HEADING = "# The last backward pass of a call that ran as written, with that call's branches.\n"
+
+
+class AsWritten:
+    """One call of `f`. `arrays` gives names to what it reads from outside."""
+
+    def __init__(self, f: Callable[..., Any], arrays: dict[str, Array]) -> None:
+        self._f, self._arrays = f, arrays
+        self._reached: set[int] = set()  # the id of each tensor in the last backward pass
+
+    def run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        self._args = [map_leaves(_snapshot, x) for x in args]
+        self._kwargs = {name: map_leaves(_snapshot, x) for name, x in kwargs.items()}
+        with set_mode(observer=self._observe):
+            return self._f(*args, **kwargs)
+
+    def _observe(self, step: Step) -> None:
+        if id(step.node) not in self._reached:  # no gradient flowed into it: a new pass has begun
+            self._reached, self._first = {id(step.node)}, step
+        assert step.node.call is not None
+        self._reached.add(id(step.node.call.inputs[step.position]))
+
+    @property
+    def source(self) -> str:
+        if not self._reached:
+            raise JitError("there is no source: the call ran as written, and took no gradient")
+        root, reached = self._first.node, self._reached
+        graph = [x for x in topological_order(root) if id(x) in reached]
+        # The pass went through the nodes in `calls`, and ended at the variables.
+        calls = {x: x.call for x in graph if x.call and reached & set(map(id, x.call.inputs))}
+        variables = [id(x) for x in graph if x not in calls]
+        used = {id(x): (x, value) for call in calls.values() for x, value in _inputs(call)}
+        constants = [key for key, (_, x) in used.items() if key not in reached and np.ndim(x)]
+        names = self._names({key: used[key] for key in variables + constants})
+
+        def again(**tracers: Array) -> Any:
+            new = {key: tracers[name] for key, name in names.items()}
+            new |= {key: Tensor(new[key], requires_grad=True) for key in variables}
+            for node, call in calls.items():
+                twin = new[id(node)] = _repeat(call, [new.get(id(x), v) for x, v in _inputs(call)])
+                twin.name, twin.origin = node.name, node.origin
+            found = backpropagate(new[id(root)], values_in(self._first.upstream))
+            gradients = tuple(found[new[key]] for key in names if key in variables)
+            return new[id(root)], gradients if len(gradients) > 1 else gradients[0]
+
+        again.__name__ = getattr(self._f, "__name__", "<lambda>")
+        return _HEADING + Program(again, (), {x: used[key][1] for key, x in names.items()}).source
+
+    def _names(self, inputs: dict[int, tuple[Any, Array]]) -> dict[int, str]:
+        """Call each input after the argument or outside array that it equals, in their order."""
+        known = [*named_arguments(self._f, self._args, self._kwargs), *self._arrays.items()]
+        identifiers, names = Identifiers(()), {}
+        for name, _, given in (x for pair in values_in(known) for x in named_leaves(*pair)):
+            equal = (key for key, (_, value) in inputs.items() if np.array_equal(given, value))
+            if is_numeric(given) and (key := next(equal, None)):
+                names[key] = identifiers.new(name)
+                del inputs[key]
+        for key, (x, _) in inputs.items():
+            names[key] = identifiers.new((type(x) is Tensor and x.name) or "array")
+        return names
+
+
+def _snapshot(x: Any) -> Any:
+    """So that an argument is still recognised after an update such as `w -= ...`."""
+    return x.copy() if type(x) is np.ndarray and x.size <= MAX_ELEMENTS else x
+
+
+def _inputs(call: Call) -> list[tuple[Any, Array]]:
+    """What was passed to an op, each with the numbers that it then held."""
+    return list(zip(call.inputs, call.values, strict=True))
+
+
+def _repeat(call: Call, inputs: list[Any]) -> Any:
+    try:
+        Reads(call.op).check()
+    except JitError as error:
+        raise JitError(f"there is no source for the op {call.op.name}: {error}") from None
+    if call.op is ops.bce:  # its setting `rounding` holds for one call only
+        return losses.binary_cross_entropy(inputs[0], inputs[1], "none")
+    return call.op(*inputs, **call.settings)
