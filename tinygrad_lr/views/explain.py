@@ -190,4 +190,4 @@ def _fence(text: str) -> str:
 
 def _html(text: str) -> str:
     rows = escape("\n".join(laid_out(text)))
-    return f'<pre style="margin:.3em 0;background:none">{rows}</pre>' if "\v" in text else rows
+    return f'<pre style="margin:.3em 0;white-space:pre">{rows}</pre>' if "\v" in text else rows
