@@ -124,17 +124,25 @@ def _without_comments(lines: tuple[str, ...]) -> list[str]:
 
 
 def assigned_name(origin: Origin) -> str | None:
-    """`z` for the last op of `z = w * x` or `self.z = w * x`, even after its function returned."""
-    if not is_learners(origin[0]) and not origin[0].co_filename.startswith(_MODELS):
-        return None  # the models' formulas are written to be read, so their names count too
-    match _instructions_from(origin)[1:]:
-        case [store, *_] if store.opname.startswith(_STORES):
-            name = _variables_of(store)[0]
-        case [owner, store, *_] if owner.opname.startswith(_LOADS) and store.opname == "STORE_ATTR":
-            name = store.argval
-        case _:
-            return None
-    return None if name.startswith("_") else name
+    """`z` for the last op of `z = w * x + b`, even if that function has returned since."""
+    match _instructions_from(origin):
+        case [_, store, *_] if store.opname.startswith(_STORES):
+            return _if_public(_variables_of(store)[0], origin[0])
+    return None
+
+
+def assigned_attribute(origin: Origin) -> str | None:
+    """`b` for the tensor of `self.b = Tensor(0)`."""
+    match _instructions_from(origin):
+        case [_, owner, store] if owner.opname.startswith(_LOADS) and store.opname == "STORE_ATTR":
+            return _if_public(store.argval, origin[0])
+    return None
+
+
+def _if_public(name: str, code: CodeType) -> str | None:
+    """The models' formulas are written to be read, so their names count as the learner's do."""
+    is_read = is_learners(code) or code.co_filename.startswith(_MODELS)
+    return name if is_read and name[0].isalpha() else None
 
 
 @lru_cache(maxsize=256)

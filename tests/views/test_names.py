@@ -15,12 +15,12 @@ from tinygrad_lr.views.records import Records
 SCRIPT = "import tinygrad_lr as tg\nw = tg.Tensor(2, requires_grad=True)\n"
 
 
-def names(loss):
-    return [node.name for node in Records(loss).nodes if not node.is_literal]
+def names(records):
+    return [node.name for node in records.nodes if not node.is_literal]
 
 
-def parameters(loss):
-    return [node.name for node in Records(loss).nodes if node.is_parameter]
+def parameters(records):
+    return [node.name for node in records.nodes if node.is_parameter]
 
 
 def quoted(loss):
@@ -35,7 +35,7 @@ def run(path, last_lines):
 def test_only_the_last_node_of_a_sum_is_the_variable():
     w = leaf(2)
     loss = sum(w * i for i in range(4))
-    assert [name for name in names(loss) if not name.startswith("t")] == ["w", "loss"]
+    assert [name for name in names(Records(loss)) if not name.startswith("t")] == ["w", "loss"]
 
 
 def test_a_variable_that_a_loop_updates_is_numbered():
@@ -44,7 +44,7 @@ def test_a_variable_that_a_loop_updates_is_numbered():
         h = tg.tanh(h)
     for _ in range(2):
         h += 1
-    assert names(-h) == ["w₁", "h₁", "h₂", "h₃", "h₄", "loss"]
+    assert names(Records(h)) == ["w₁", "h₁", "h₂", "h₃", "h₄"]
 
 
 class Line:
@@ -61,14 +61,18 @@ def test_a_leftover_loop_variable_does_not_name_a_parameter():
     line = Line()
     for p in (line.slope, line.bias):
         p.grad = None
-    assert names(line(3) ** 2) == ["slope", "t₁", "bias", "out", "loss"]
+    assert names(Records(line(3) ** 2)) == ["slope", "t₁", "bias", "out", "loss"]
 
     params = {"w": leaf(2), "b": leaf(1)}
     for p in params.values():
         p.grad = None
-    assert parameters(params["w"] + params["b"]) == ["params['w']", "params['b']"]
-    first, second = params.values()
-    assert parameters(first + second)[0] == "first"
+    assert parameters(Records(params["w"] + params["b"])) == ["params['w']", "params['b']"]
+
+
+def test_variables_that_unpack_a_list_name_its_items():
+    params = [leaf(2), leaf(1)]
+    w, b = params
+    assert parameters(Records(w + b)) == ["w", "b"]
 
 
 class Head(tg.nn.Module):
@@ -82,18 +86,18 @@ class Head(tg.nn.Module):
 
 def test_a_modules_parameters_go_by_their_paths():
     expected = ["query.weight", "key.weight", "gains[0]", "γ"]
-    assert parameters(Head()(np.ones(2))) == expected
+    assert parameters(Records(Head()(np.ones(2)))) == expected
     head = Head()
     for p in head.parameters()[:3]:
         p.grad = None
-    assert parameters(head.forward(np.ones(2))) == expected
+    assert parameters(Records(head.forward(np.ones(2)))) == expected
 
 
 def test_separate_layers_go_by_their_variables():
     x, query, key = np.ones(2), tg.nn.Linear(2, 2, False), tg.nn.Linear(2, 2, False)
-    assert parameters(query(x) @ key(x)) == ["query.weight", "key.weight"]
-    assert parameters(query(x)) == ["weight"]
-    assert parameters(tg.nn.Sequential(query, key)(x)) == ["weight₁", "weight₂"]
+    assert parameters(Records(query(x) @ key(x))) == ["query.weight", "key.weight"]
+    assert parameters(Records(query(x))) == ["weight"]
+    assert parameters(Records(tg.nn.Sequential(query, key)(x))) == ["weight₁", "weight₂"]
 
 
 def test_a_file_that_is_edited_and_run_again_is_quoted_as_it_ran(tmp_path):

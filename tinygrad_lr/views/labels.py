@@ -10,7 +10,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tinygrad_lr.engine.tensor import Tensor
-from tinygrad_lr.names import assigned_name, is_learners, is_update, running_frames, variables
+from tinygrad_lr.names import (
+    assigned_attribute,
+    assigned_name,
+    is_learners,
+    is_update,
+    running_frames,
+    variables,
+)
 from tinygrad_lr.nn import Module, tensors_in
 from tinygrad_lr.text import number, printable, subscript
 
@@ -60,10 +67,15 @@ def _learners_name(node: Node, path: str | None, scopes: list[Scope]) -> str:
     nearest, *outer = [scope.get(id(node.item), []) for scope in scopes] or [[]]
     names: list[str | None] = [*nearest]
     if isinstance(node.item, Tensor):
-        own, assigned = node.item.name, _assigned(node)
+        own, variable, attribute = node.item.name, None, None
+        if _is_assigned(node):
+            variable = assigned_name(node.item.origin)
+            attribute = assigned_attribute(node.item.origin)
         if path and path.endswith(f".{own}"):  # every Linear calls its own weight "weight"
             own = path
-        names = [own, *(x for x in nearest if x == assigned), path, *nearest, assigned]
+        if node.item.is_parameter:  # its home beats a variable that may be left over from a loop
+            path = path or attribute
+        names = [own, *(x for x in nearest if x == variable), path, *nearest, variable, attribute]
     return next(filter(None, chain(names, *outer)), "")
 
 
@@ -120,16 +132,14 @@ def _tell_apart(nodes: list[Node], taken: set[str]) -> None:
             taken.add(node.name)
 
 
-def _assigned(node: Node) -> str | None:
+def _is_assigned(node: Node) -> bool:
     """`z = model(x)` and `z = sum(terms)` make many nodes at once, and only the last is z.
 
     In a loop over `h = tanh(h)`, each is h.
     """
     origin = node.item.origin
-    alike = [user.call.op for user in node.users if user.item.origin == origin and not user.edit]
-    if alike and not (node.inputs and set(alike) == {node.call.op} and is_update(origin)):
-        return None
-    return assigned_name(origin)
+    later = {user.call.op for user in node.users if user.item.origin == origin and not user.edit}
+    return not later or (bool(node.inputs) and later == {node.call.op} and is_update(origin))
 
 
 def _scopes() -> tuple[list[Scope], list[Module]]:
