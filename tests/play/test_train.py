@@ -69,7 +69,7 @@ def test_the_surface_is_the_loss_over_two_weights(loss):
     setup = setup_of(data="exam", loss=loss, decay=0.1)
     surface, axis = view_of(setup, pair=[0, 2])["surface"], np.linspace(-4, 4, 25)
     expected = [[reference_loss(np.array([w1, 1, b]), setup) for w1 in axis] for b in axis]
-    np.testing.assert_allclose(surface, expected, rtol=1e-9)
+    np.testing.assert_allclose(surface, np.round(expected, 6))
 
 
 def test_the_plane_is_sampled_in_the_points_own_units():
@@ -77,8 +77,8 @@ def test_the_plane_is_sampled_in_the_points_own_units():
     plane = view_of(setup)["plane"]
     bottom_right = (np.array([WINDOW[0][1], WINDOW[1][0]]) - setup["centre"]) / setup["scale"]
     z = bottom_right @ [-2, 1]
-    assert plane["score"][0][-1] == pytest.approx(z)
-    assert plane["belief"][0][-1] == pytest.approx(1 / (1 + np.exp(-z)))
+    assert plane["score"][0][-1] == z.round(6)
+    assert plane["belief"][0][-1] == np.round(1 / (1 + np.exp(-z)), 6)
 
 
 def test_a_points_pass_ends_in_its_update():

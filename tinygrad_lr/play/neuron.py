@@ -52,17 +52,20 @@ def flattened(arrays: list[Array]) -> Array:
     return np.concatenate([np.ravel(array) for array in arrays])
 
 
-def forward(setup: Setup, weights: Weights, x: Operand) -> tuple[Tensor, Tensor]:
-    """The score z and the prediction p, for one point or for a row per point."""
+def score(setup: Setup, weights: Weights, x: Operand) -> Tensor:
+    """z, for one point or for a row per point."""
     if setup.neuron == "hidden":
         x = _named("h", tanh(x @ weights["W"] + weights["c"]))
-    z = _named("z", x @ weights["w"] + weights["b"])
-    return z, _named("p", sign(z) if setup.has_sign else sigmoid(z))
+    return _named("z", x @ weights["w"] + weights["b"])
+
+
+def prediction(setup: Setup, z: Tensor) -> Tensor:
+    return _named("p", sign(z) if setup.has_sign else sigmoid(z))
 
 
 def loss_on(setup: Setup, weights: Weights, x: Array, y: Array) -> Tensor:
     """The mean error of these points, plus weight decay's penalty, which spares the biases."""
-    _, p = forward(setup, weights, Tensor(x, name="x"))
+    p = prediction(setup, score(setup, weights, Tensor(x, name="x")))
     measure = mse_loss if setup.loss == "squared" else binary_cross_entropy
     error = measure(p, Tensor(y, name="y"))
     if not setup.decay:
@@ -74,15 +77,13 @@ def loss_on(setup: Setup, weights: Weights, x: Array, y: Array) -> Tensor:
 
 
 def formulas(setup: Setup) -> list[str]:
-    """`forward` and `loss_on`, as a lecturer would write them."""
-    score = (
-        "h = tanh(x W + c),  z = h · w + b" if setup.neuron == "hidden" else "z = w₁x₁ + w₂x₂ + b"
-    )
-    prediction = "p = sign(z),  y = ±1" if setup.has_sign else "p = sigmoid(z) = 1 / (1 + e⁻ᶻ)"
+    """`score`, `prediction` and `loss_on`, as a lecturer would write them."""
+    z = "h = tanh(x W + c),  z = h · w + b" if setup.neuron == "hidden" else "z = w₁x₁ + w₂x₂ + b"
+    p = "p = sign(z),  y = ±1" if setup.has_sign else "p = sigmoid(z) = 1 / (1 + e⁻ᶻ)"
     error = "(p − y)²" if setup.loss == "squared" else "−y ln p − (1 − y) ln(1 − p)"
     squares = "(‖w‖² + ‖W‖²)" if setup.neuron == "hidden" else "‖w‖²"
     penalty = f" + {number(setup.decay)} / 2 × {squares}" if setup.decay else ""
-    return [f"{score},  {prediction}", f"loss = mean({error}){penalty}"]
+    return [f"{z},  {p}", f"loss = mean({error}){penalty}"]
 
 
 def batches_per_epoch(setup: Setup) -> int:
@@ -106,7 +107,7 @@ def learn(setup: Setup, weights: Weights, x: Array, y: Array) -> None:
     loss_on(setup, weights, x, y).backward()
     if setup.neuron != "rule":
         optimiser.step()
-    elif forward(setup, weights, x)[1].item() != y.item():  # the perceptron rule, on its one point
+    elif y.item() * score(setup, weights, x).item() <= 0:  # the perceptron rule, on a mistake
         weights["w"].data += setup.rate * y.item() * x.ravel()
         weights["b"].data += setup.rate * y.item()
 

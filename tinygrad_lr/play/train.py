@@ -1,5 +1,6 @@
 """The Train tab: take steps, and describe the model as it stands at one of them."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -53,8 +54,9 @@ def view(request: Json) -> Json:
     setup = read_setup(request["setup"])
     X, y, weights = setup.X, setup.y, _weights(setup, request)
     loss = neuron.loss_on(setup, weights, X, y)
-    z, p = (tensor.value for tensor in neuron.forward(setup, weights, X))
-    right = np.count_nonzero(np.where(y == 1, z > 0, z < 0))
+    z = neuron.score(setup, weights, X)
+    p = neuron.prediction(setup, z).value
+    right = np.count_nonzero(np.where(y == 1, z.value > 0, z.value < 0))
     rows = neuron.batch_at(setup, _step(request))
     return {
         "formulas": neuron.formulas(setup),
@@ -148,9 +150,10 @@ def _update(setup: Setup, weights: Weights, x: Array, y: Array) -> Json:
 def _plane(setup: Setup, weights: Weights, window: Array) -> Json:
     """The score and the belief in class 1, at each crossing of a grid, row by row from below."""
     grid = (_grid(window, PLANE_SIDE) - setup.centre) / setup.scale
-    z, p = (tensor.value for tensor in neuron.forward(setup, weights, grid))
+    z = neuron.score(setup, weights, grid)
+    p = neuron.prediction(setup, z).value
     belief = (p + 1) / 2 if setup.has_sign else p
-    return {"score": _rows(z), "belief": _rows(belief)}
+    return {"score": _rows(z.value), "belief": _rows(belief)}
 
 
 def _surface(setup: Setup, flat: Array, request: Json) -> Any:
@@ -159,10 +162,10 @@ def _surface(setup: Setup, flat: Array, request: Json) -> Any:
     trials = np.tile(flat, (SURFACE_SIDE**2, 1))
     trials[:, request["pair"]] = _grid([[-reach, reach]] * 2, SURFACE_SIDE)
     w, b = trials[:, :2].T, trials[:, 2]
-    z, p = neuron.forward(setup, {"w": Tensor(w), "b": Tensor(b)}, setup.X)
+    z = neuron.score(setup, {"w": Tensor(w), "b": Tensor(b)}, setup.X)
     y = np.broadcast_to(setup.y[:, None], z.shape)  # a row per point, a column per trial
     if setup.loss == "squared":
-        errors = mse_loss(p.value, y, reduction="none")
+        errors = mse_loss(neuron.prediction(setup, z).value, y, reduction="none")
     else:
         errors = binary_cross_entropy_with_logits(z.value, y, reduction="none")
     return _rows(errors.mean(axis=0) + setup.decay / 2 * (w**2).sum(axis=0))
@@ -174,4 +177,5 @@ def _grid(ranges: Array, side: int) -> Array:
 
 
 def _rows(samples: Array) -> Any:
-    return samples.reshape(round(samples.size**0.5), -1).tolist()
+    """More decimals could not be seen, and would take longer to send than to compute."""
+    return samples.reshape(math.isqrt(samples.size), -1).round(6).tolist()

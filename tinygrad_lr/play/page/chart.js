@@ -1,7 +1,8 @@
-// A pair of axes: a canvas for shading, under an SVG for lines, marks and text.
+// A pair of axes: a canvas for shading, under layers of SVG for lines, marks and text.
 
 const MARGIN = { left: 56, right: 14, top: 8, bottom: 40 };
 const DIGIT = 7.5; // pixels wide
+const CORNERS = [[0, 0], [0, 1], [1, 1], [1, 0]]; // of a square, in order around it
 
 function shape(tag, attributes, text = "") {
   const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -25,37 +26,44 @@ function ticks([low, high]) {
 }
 
 export class Chart {
+  layers = new Map();
+
   constructor(frame) {
     this.frame = frame;
-    this.canvas = document.createElement("canvas");
-    this.svg = shape("svg", {});
-    frame.append(this.canvas, this.svg);
+    this.canvas = frame.appendChild(document.createElement("canvas"));
   }
 
-  // Start again with empty axes. `across` and `up` each have a range and a title.
+  // Start a picture. `across` and `up` each have a range and a title.
   begin(across, up, { isSquare = false } = {}) {
-    const { clientWidth, clientHeight } = this.frame;
     const format = up.format ?? short;
     const margin = Math.max(MARGIN.left, 26 + DIGIT * Math.max(...ticks(up.range).map((y) => format(y).length)));
-    let width = Math.max(1, clientWidth - margin - MARGIN.right);
-    let height = Math.max(1, clientHeight - MARGIN.top - MARGIN.bottom);
+    let width = Math.max(1, this.frame.clientWidth - margin - MARGIN.right);
+    let height = Math.max(1, this.frame.clientHeight - MARGIN.top - MARGIN.bottom);
     const spare = isSquare ? Math.max(0, width - height) : 0;
     if (isSquare) width = height = Math.min(width, height);
-    const [left, top] = [margin + spare / 2, MARGIN.top];
+    const [left, top] = [Math.round(margin + spare / 2), MARGIN.top];
     Object.assign(this, { left, top, width, height, ranges: [across.range, up.range] });
-    Object.assign(this.canvas, { width: clientWidth, height: clientHeight }); // which clears it
 
-    const bottom = top + height;
-    const label = (x, y, text, kind) => shape("text", { x, y, class: kind }, text);
-    const upTitle = label(-top - height / 2, left - margin + 13, up.title, "axis-title");
-    upTitle.setAttribute("transform", "rotate(-90)");
-    this.svg.replaceChildren(
-      shape("rect", { x: left, y: top, width, height, class: "axes" }),
-      ...ticks(across.range).map((x) => label(this.x(x), bottom + 16, short(x), "tick-across")),
-      ...ticks(up.range).map((y) => label(left - 5, this.y(y) + 4, format(y), "tick-up")),
-      label(left + width / 2, bottom + 34, across.title, "axis-title"),
-      upTitle,
-    );
+    this.layer("axes", [across.title, up.title], () => {
+      const label = (x, y, text, kind) => this.add("text", { x, y, class: kind }, text);
+      this.add("rect", { x: left, y: top, width, height, class: "axes" });
+      for (const x of ticks(across.range)) label(this.x(x), top + height + 16, short(x), "tick-across");
+      for (const y of ticks(up.range)) label(left - 5, this.y(y) + 4, format(y), "tick-up");
+      label(left + width / 2, top + height + 34, across.title, "axis-title");
+      label(-top - height / 2, left - margin + 13, up.title, "axis-title").setAttribute("transform", "rotate(-90)");
+    });
+  }
+
+  // A layer is drawn again only if the axes or its `content` have changed. Most of a frame stays.
+  layer(name, content, draw) {
+    if (!this.layers.has(name)) this.layers.set(name, { svg: this.frame.appendChild(shape("svg", {})) });
+    const layer = this.layers.get(name);
+    const key = JSON.stringify([this.left, this.width, this.height, this.ranges, content]);
+    if (key === layer.key) return;
+    layer.key = key;
+    this.svg = layer.svg;
+    this.svg.replaceChildren();
+    draw();
   }
 
   x(value) {
@@ -102,35 +110,50 @@ export class Chart {
   }
 
   // `grid` holds samples from edge to edge, bottom row first. `colour` gives [red, green, blue, alpha].
+  // Each sample is one pixel of the canvas, which the browser stretches smoothly over the axes.
   shade(grid, colour) {
     const side = grid.length;
-    const pixels = Uint8ClampedArray.from(grid.toReversed().flat().flatMap(colour));
-    const small = new OffscreenCanvas(side, side);
-    small.getContext("2d").putImageData(new ImageData(pixels, side), 0, 0);
-    const { left, top, width, height } = this;
-    this.canvas.getContext("2d").drawImage(small, 0.5, 0.5, side - 1, side - 1, left, top, width, height);
+    const image = new ImageData(side, side);
+    grid.forEach((row, i) => row.forEach((x, j) => image.data.set(colour(x), 4 * ((side - 1 - i) * side + j))));
+    Object.assign(this.canvas, { width: side, height: side });
+    this.canvas.getContext("2d").putImageData(image, 0, 0);
+    const [across, up] = [this.width / (side - 1), this.height / (side - 1)]; // between samples
+    Object.assign(this.canvas.style, {
+      left: `${this.left - across / 2}px`,
+      top: `${this.top - up / 2}px`,
+      width: `${side * across}px`,
+      height: `${side * up}px`,
+      clipPath: `inset(${50 / side}%)`,
+    });
   }
 
-  // The curve on which the samples cross `level`, by marching squares.
-  contour(grid, level, kind) {
+  // The curves on which the samples cross the `levels`, by marching squares.
+  contours(grid, levels, kind) {
     const last = grid.length - 1;
     let path = "";
     for (let row = 0; row < last; row++) {
       for (let column = 0; column < last; column++) {
-        const corners = [[row, column], [row, column + 1], [row + 1, column + 1], [row + 1, column]];
-        let isStart = true;
-        corners.forEach(([r0, c0], i) => {
-          const [r1, c1] = corners[(i + 1) % 4];
-          const [from, to] = [grid[r0][c0] - level, grid[r1][c1] - level];
-          if (from > 0 === to > 0) return;
-          const share = from / (from - to);
-          const x = this.left + (this.width * (c0 + share * (c1 - c0))) / last;
-          const y = this.top + this.height * (1 - (r0 + share * (r1 - r0)) / last);
-          path += `${isStart ? "M" : "L"}${x.toFixed(1)},${y.toFixed(1)}`;
-          isStart = !isStart;
-        });
+        const corners = CORNERS.map(([up, across]) => grid[row + up][column + across]);
+        const [low, high] = [Math.min(...corners), Math.max(...corners)];
+        for (const level of levels.filter((level) => low <= level && level < high)) {
+          crossings(corners, level).forEach(([up, across], i) => {
+            const x = this.left + (this.width * (column + across)) / last;
+            const y = this.top + this.height * (1 - (row + up) / last);
+            path += `${i % 2 ? "L" : "M"}${x.toFixed(1)},${y.toFixed(1)}`;
+          });
+        }
       }
     }
     this.add("path", { d: path, class: kind });
   }
+}
+
+// Where a level crosses the sides of one square, given the values at its corners.
+function crossings(corners, level) {
+  return CORNERS.flatMap((start, i) => {
+    const next = (i + 1) % 4;
+    if (corners[i] > level === corners[next] > level) return [];
+    const share = (level - corners[i]) / (corners[next] - corners[i]);
+    return [start.map((x, axis) => x + share * (CORNERS[next][axis] - x))];
+  });
 }

@@ -15,53 +15,66 @@ export const surface = new Chart(byId("surface"));
 // `marked` maps a point's position in `points` to a ring's class.
 export function drawPlane({ axes, window, points, marked, samples }) {
   plane.begin(...axes.map((title, axis) => ({ title, range: window[axis] })));
-  if (samples) {
+  plane.canvas.hidden = !samples;
+  plane.layer("boundary", samples, () => {
+    if (!samples) return;
     plane.shade(samples.belief, (p) => [...CLASS_COLOURS[+(p > 0.5)], 190 * Math.abs(p - 0.5)]);
-    plane.contour(samples.score, 0, "boundary");
-  }
+    plane.contours(samples.score, [0], "boundary");
+  });
   const radius = points.length > 100 ? 3.5 : points.length > 10 ? 5 : 8;
-  for (const [x, y, label] of points) {
-    if (!label) plane.dot([x, y], radius, "point class-0");
-    else { // the classes differ in shape too, for those who cannot tell the colours apart
-      const side = 1.8 * radius;
-      const corner = { x: plane.x(x) - side / 2, y: plane.y(y) - side / 2 };
-      plane.add("rect", { ...corner, width: side, height: side, class: "point class-1" });
-    }
-  }
-  for (const [position, kind] of marked) {
-    if (points[position]) plane.dot(points[position], radius + 4, kind);
-  }
+  plane.layer("points", points, () => points.forEach((point) => drawPoint(point, radius)));
+  const rings = marked.filter(([position]) => points[position]).map(([position, kind]) => [points[position], kind]);
+  plane.layer("rings", rings, () => rings.forEach(([point, kind]) => plane.dot(point, radius + 4, kind)));
+}
+
+// The classes differ in shape too, for those who cannot tell the colours apart.
+function drawPoint([x, y, label], radius) {
+  if (!label) return plane.dot([x, y], radius, "point class-0");
+  const side = 1.8 * radius;
+  const corner = { x: plane.x(x) - side / 2, y: plane.y(y) - side / 2 };
+  plane.add("rect", { ...corner, width: side, height: side, class: "point class-1" });
 }
 
 // `others` are the losses of a run to compare with.
-export function drawCurve({ losses, step, others }) {
+export function drawCurve({ losses, others }) {
   const highest = Math.max(...losses, ...others, 1e-9);
   const isLogarithmic = highest > 100 * Math.max(1, losses[0] ?? 0, others[0] ?? 0);
   const height = isLogarithmic ? (loss) => Math.log10(Math.max(loss, 0.01)) : (loss) => loss;
   const up = isLogarithmic
     ? { range: [-2, Math.max(2, 1.05 * height(highest))], title: "loss", format: (power) => short(10 ** power) }
     : { range: [0, 1.08 * highest], title: "loss" };
-  curve.begin({ range: [0, Math.max(20, losses.length - 1, others.length - 1)], title: "step" }, up);
+  const last = Math.max(losses.length, others.length) - 1;
+  const end = [20, 60, 100, 150, 200, 300, 500, 1000].find((end) => last <= end) ?? last;
+  curve.begin({ range: [0, end], title: "step" }, up);
   const placed = (series) => series.map((loss, i) => [i, height(loss)]);
-  curve.line(placed(others), "other-run");
-  curve.line(placed(losses), "ahead");
-  curve.line(placed(losses).slice(0, step + 1), "losses");
-  if (losses.length) curve.dot([step, height(losses[step])], 5, "now");
+  curve.layer("losses", [others, losses], () => {
+    curve.line(placed(others), "other-run");
+    curve.line(placed(losses), "losses");
+    if (losses.length) curve.dot(placed(losses).at(-1), 5, "now");
+  });
 }
 
 export function drawSurface({ names, reach, samples, path, gradient }) {
   surface.begin(...names.map((title) => ({ title, range: [-reach, reach] })), { isSquare: true });
-  if (!samples) return;
-  // Square roots give the shallow floor of the bowl its share of the contours.
+  surface.canvas.hidden = !samples;
+  surface.layer("contours", samples, () => samples && drawContours(samples));
+  surface.layer("path", [path, gradient], () => {
+    if (!samples) return;
+    surface.line(path, "path");
+    surface.dot(path[0], 4, "start");
+    drawArrow(path.at(-1), gradient);
+    surface.dot(path.at(-1), 5, "now");
+  });
+}
+
+// Square roots give the shallow floor of the bowl its share of the contours.
+function drawContours(samples) {
   const heights = samples.map((row) => row.map(Math.sqrt));
   const low = Math.min(...heights.flat());
   const span = Math.max(...heights.flat()) - low || 1;
   surface.shade(heights, (height) => [...LOSS_COLOUR, (170 * (height - low)) / span]);
-  for (let i = 0.5; i < CONTOURS; i++) surface.contour(heights, low + (span * i) / CONTOURS, "contour");
-  surface.line(path, "path");
-  surface.dot(path[0], 4, "start");
-  drawArrow(path.at(-1), gradient);
-  surface.dot(path.at(-1), 5, "now");
+  const levels = Array.from({ length: CONTOURS }, (_, i) => low + (span * (i + 0.5)) / CONTOURS);
+  surface.contours(heights, levels, "contour");
 }
 
 // Downhill. A small gradient gets a short arrow, and a huge one still fits.

@@ -6,6 +6,7 @@ import { Points, watchPlane } from "./points.js";
 import { Refusal, Stopped, address, ask, byId, element, oneAtATime, remember, sentence, unshared } from "./shared.js";
 
 const FRAME = 1000 / 30; // ms
+const AHEAD = 30; // steps that are taken early, so that most frames need only one request
 const WEIGHTS = ["w₁", "w₂", "b"];
 const FARTHEST_START = 50;
 const CONTROLS = ["data", "neuron", "loss", "rate", "batch", "decay"];
@@ -63,13 +64,14 @@ function readAddress() {
 function writeAddress() {
   const isTable = setup.data === "table";
   const changed = Object.entries(setup).map(([name, value]) => {
-    const isUsual = String(value) === String(catalogue.defaults[name]) && !(name === "data" && catalogue.sets.table);
+    const isUsual = String(value) === String(catalogue.defaults[name]);
     return [name, isUsual ? "" : String(value)];
   });
   // A point that was dragged a little would give away a row of the table.
   if (isTable) Object.assign(unshared, { table: JSON.stringify(points.set), edits: points.edits });
   remember({
     ...Object.fromEntries(changed),
+    data: setup.data, // always, since a server with a table starts on that
     edits: isTable ? "" : points.edits,
     claim: claim?.name ?? "",
     pair: byId("pair").selectedIndex ? byId("pair").value : "",
@@ -235,7 +237,8 @@ async function compute() {
   }
   if (own.history.length <= wanted && !own.diverged) {
     const from = Math.max(0, own.history.length - 1);
-    const more = await ask("run", { ...request, step: from, count: wanted - from, weights: own.history[from]?.weights });
+    const count = Math.min(wanted + AHEAD, catalogue.maxSteps) - from;
+    const more = await ask("run", { ...request, step: from, count, weights: own.history[from]?.weights });
     own.history.splice(from, 1, ...more.history);
     own.diverged = more.diverged;
   }
@@ -280,7 +283,7 @@ function draw(frame) {
   const marked = [...batch.map((position) => [position, "in-batch"]), [frame.point, "selected"]];
   drawPlane({ axes: points.set.axes, window: points.window, points: points.list, marked, samples: view?.plane });
   if (backward) return;
-  drawCurve({ losses: history.map(({ loss }) => loss), step: at, others: claim?.others ?? [] });
+  drawCurve({ losses: history.slice(0, at + 1).map(({ loss }) => loss), others: claim?.others ?? [] });
   drawSurface({
     names: frame.pair.map((i) => WEIGHTS[i]),
     reach: frame.reach,
