@@ -37,7 +37,7 @@ function drawPoint([x, y, label], radius) {
 
 // `others` are the losses of a run to compare with.
 export function drawCurve({ losses, others }) {
-  const highest = Math.max(...losses, ...others, 1e-9);
+  const highest = Math.max(...losses, ...others, 0) || 1;
   const isLogarithmic = highest > 100 * Math.max(1, losses[0] ?? 0, others[0] ?? 0);
   const height = isLogarithmic ? (loss) => Math.log10(Math.max(loss, 0.01)) : (loss) => loss;
   const up = isLogarithmic
