@@ -40,6 +40,7 @@ def test_a_finding_follows_the_explanation():
     assert "Zero gradient at" in explain("sign(w)", "w=1")
 
 
+@pytest.mark.filterwarnings("error")
 def test_numpy_prints_a_program_and_nothing_else():
     namespace = {}
     exec(explain("sigmoid(w*x + b)", "w=2", "x=1", "b=-1", "--numpy"), namespace)

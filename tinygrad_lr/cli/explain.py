@@ -1,5 +1,6 @@
 """`tinygrad-lr explain`: backprop through a typed formula."""
 
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -54,7 +55,9 @@ def explain(
         if numpy:
             every_argument = tuple(range(len(arrays)))
             compiled = tg.jit(tg.value_and_grad(parsed.function(list(arrays)), every_argument))
-            compiled(*arrays.values())
+            with warnings.catch_warnings():  # only the source is wanted, not the speed
+                warnings.filterwarnings("ignore", "jit runs this function as written")
+                compiled(*arrays.values())
             typer.echo(compiled.source.encode(), nl=False)  # Python reads a program as UTF-8
         elif latex:
             print(tg.explain(out, limit=None, hide=hidden).latex(), end="")
