@@ -1,6 +1,5 @@
 """`tinygrad-lr explain`: backprop through a typed formula."""
 
-import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -32,6 +31,7 @@ def explain(
     import numpy as np
 
     import tinygrad_lr as tg
+    from tinygrad_lr.codegen.program import Program
     from tinygrad_lr.views.formula import Formula, read_values
 
     hidden = [word.strip() for words in hide or [] for word in words.split(",")]
@@ -54,11 +54,9 @@ def explain(
             tg.replay(out, html)
         if numpy:
             every_argument = tuple(range(len(arrays)))
-            compiled = tg.jit(tg.value_and_grad(parsed.function(list(arrays)), every_argument))
-            with warnings.catch_warnings():  # only the source is wanted, not the speed
-                warnings.filterwarnings("ignore", "jit runs this function as written")
-                compiled(*arrays.values())
-            typer.echo(compiled.source.encode(), nl=False)  # Python reads a program as UTF-8
+            f = tg.value_and_grad(parsed.function(list(arrays)), every_argument)
+            source = Program(f, list(arrays.values())).source
+            typer.echo(source.encode(), nl=False)  # Python reads a program as UTF-8
         elif latex:
             print(tg.explain(out, limit=None, hide=hidden).latex(), end="")
         else:

@@ -7,14 +7,11 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
+# The ops import the engine in turn. That is harmless: `ops.<name>` is read only when a method runs.
 from tinygrad_lr import ops
-
-# The ops import the engine in turn. That circle is harmless,
-# because `ops.<name>` is looked up only when a method runs.
 from tinygrad_lr.engine import foreign_names
 from tinygrad_lr.engine.recording import mode
-from tinygrad_lr.engine.storage import Storage
-from tinygrad_lr.engine.values import Array, Operand
+from tinygrad_lr.engine.values import Operand
 
 if TYPE_CHECKING:
     from tinygrad_lr.engine.tensor import Tensor
@@ -115,18 +112,6 @@ class Methods:
         return ops.call_numpy(function, args, options)
 
     __pandas_priority__ = 5000
-
-    # These two are Storage's, with advice added to their errors.
-
-    if not TYPE_CHECKING:
-        __init__ = foreign_names.with_advice(Storage.__init__)
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        try:
-            return Storage.__array__(cast("Tensor", self), dtype, copy)
-        except TypeError as error:  # `array.dot(t)` bypasses NumPy's hooks above, and ends up here
-            theirs, ours = foreign_names.INSTEAD["array.dot"]
-            raise TypeError(f"{error}. If this was {theirs}, write {ours}") from None
 
 
 foreign_names.advise_on_attributes(Methods, "t")

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy import ndarray
 
+from tinygrad_lr.engine import foreign_names
 from tinygrad_lr.engine.recording import Scope, caller, mode
 from tinygrad_lr.engine.values import Array, Shape, as_floats, is_float, read_only
 
@@ -37,6 +38,7 @@ class Storage:
     _data: Array = None
     _grad: Array = None
 
+    @foreign_names.with_advice
     def __init__(self, data: Any, requires_grad: bool = False, name: str | None = None) -> None:
         self._value = read_only(as_floats(constant_value(data)))
         self.shape: Shape = self._value.shape
@@ -152,7 +154,11 @@ class Storage:
         return constant
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return np.array(constant_value(self), dtype=dtype)
+        try:
+            return np.array(constant_value(self), dtype=dtype)
+        except TypeError as error:  # `array.dot(t)` bypasses NumPy's hooks, and ends up here
+            theirs, ours = foreign_names.INSTEAD["array.dot"]
+            raise TypeError(f"{error}. If this was {theirs}, write {ours}") from None
 
     def __float__(self) -> float:
         return float(constant_value(self).item())

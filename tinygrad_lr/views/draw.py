@@ -4,13 +4,11 @@ from collections.abc import Iterable
 
 from tinygrad_lr.engine.tensor import Tensor
 from tinygrad_lr.files import StrPath
-from tinygrad_lr.text import all_of, quoted, summary
+from tinygrad_lr.text import summary
+from tinygrad_lr.views.equations import BLANK, Numbers
 from tinygrad_lr.views.picture import DIES, Picture, Slot, edge_text, room_for, shape_text
 from tinygrad_lr.views.records import Node, Records, Step
 from tinygrad_lr.views.render import Drawing
-
-HIDEABLE = ("values", "derivatives", "gradients")
-BLANK = "______"
 
 
 def draw(
@@ -24,10 +22,7 @@ def draw(
     `hide` leaves blanks for any of "values", "derivatives" and "gradients", and moves nothing.
     The inputs keep their values, since the rest is worked out from them.
     """
-    hidden = [hide] if isinstance(hide, str) or not isinstance(hide, Iterable) else list(hide)
-    for word in hidden:
-        if word not in HIDEABLE:
-            raise ValueError(f"cannot hide {quoted(word)}: choose among {all_of(HIDEABLE)}")
+    hidden = Numbers(hide=hide).hidden
     records = Records(tensor, tensor.grad if isinstance(tensor, Tensor) else None)
     picture = Picture(records, limit)
     has_run = all(x.item.grad is not None for x in records.nodes if x.gradient is not None)
