@@ -154,11 +154,13 @@ def test_the_questions_come_from_the_teachers_sheet(check, tmp_path):
 
 
 def test_a_teachers_engine_sheet_asks_for_the_methods_that_it_has(check, tmp_path):
-    (tmp_path / "sheet.py").write_text(ENGINE + "del Value.tanh\n")
+    (teacher := tmp_path / "teacher").mkdir()
+    (teacher / "skeleton.py").write_text(ENGINE + "del Value.log")
+    (teacher / "sheet.py").write_text("from skeleton import Value")
     (tmp_path / "mine.py").write_text("from theirs import Value\n" + DOUBLE)
     (tmp_path / "theirs.py").write_text(ENGINE)
-    status, output = check(tmp_path / "mine.py", "--sheet", tmp_path / "sheet.py")
-    assert (status, output.splitlines()[-1]) == (0, "15 right")
+    status, output = check(tmp_path / "mine.py", "--sheet", teacher / "sheet.py")
+    assert (status, output.splitlines()[-1]) == (0, "14 right")  # no log, and so no training
     assert "imported from theirs" in output
 
 

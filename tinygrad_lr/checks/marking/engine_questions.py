@@ -41,20 +41,14 @@ def _alone(part: str, method: str, may_refuse: bool = False) -> Case:
 
 def _operation(name: str, *alone: Case) -> Question:
     """Each form of the operation alone, then below another operation, and then at a fork."""
-    chains = [x._replace(tests="chain", expression=f"{_bracketed(x.part)} * c") for x in alone]
-    forks = [
-        x._replace(tests="fork", expression=" + ".join([_bracketed(x.part)] * 2)) for x in alone
-    ]
-    twice = [
-        x._replace(tests="fork", expression=x.part.replace("b", "a"))
-        for x in alone
-        if "b" in x.part
-    ]
-    return Question(name, [*alone, *chains, *twice, *forks], needs=("chain",))
-
-
-def _bracketed(part: str) -> str:
-    return part if part.endswith("()") else f"({part})"
+    cases = list(alone)
+    for case in alone:
+        term = case.part if case.part.endswith("()") else f"({case.part})"
+        cases.append(case._replace(tests="chain", expression=f"{term} * c"))
+        if "b" in case.part:
+            cases.append(case._replace(tests="fork", expression=case.part.replace("b", "a")))
+        cases.append(case._replace(tests="fork", expression=f"{term} + {term}"))
+    return Question(name, cases, needs=("chain",))
 
 
 def _tangle(seed: int) -> str:

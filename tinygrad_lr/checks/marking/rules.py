@@ -28,16 +28,13 @@ def mark_rules(question: Op, answer: Op | None) -> Mark:
     if not calls:
         return Mark("inconclusive", f"no plain input suits it{_refusal(question)}; {GIVE_EXAMPLES}")
 
-    asked, given = (
-        [i for i, rule in enumerate(question.rules) if rule],
-        dict(enumerate(answer.rules)),
-    )
+    asked = [i for i, rule in enumerate(question.rules) if rule]
+    given = dict(enumerate(answer.rules))
     written = {i: given[i] for i in asked if not _is_blank(given.get(i), calls[0])}
+    if not written and _gives(given.get(asked[0]), calls[0]) is None:
+        return Mark("not attempted", "the rule gives None: is `return` missing?")
     if not written:
-        is_empty = _gives(given.get(asked[0]), calls[0]) is None
-        return Mark(
-            "not attempted", "the rule gives None: is `return` missing?" if is_empty else ""
-        )
+        return Mark("not attempted")
     op = Op(question.name, question.forward, *map(written.get, range(len(question.rules))))
 
     report = _check(op, calls)

@@ -3,6 +3,7 @@
 import ast
 import codeop
 import json
+import os
 import re
 import sys
 import textwrap
@@ -24,6 +25,9 @@ def run_file(path: Path, module_name: str) -> tuple[dict[str, Any], list[str]]:
     It runs one statement at a time, and goes on after an error. So a trial run at the foot of the
     file, or an import of something that is not installed here, does not cost the student a mark.
     """
+    sys.path.append(str(path.parent))  # last, so that a classmate's random.py hides nothing
+    sys.argv = [str(path)]
+    os.chdir(path.parent)
     module = sys.modules[module_name] = ModuleType(module_name)
     module.__file__ = str(path)
     compiler = codeop.Compile()  # unlike compile(), it remembers `from __future__ import ...`

@@ -27,10 +27,12 @@ def mark_file(path: Path, sheet: Path | None, saved: Path) -> None:
     """Save the result after each question, so that an endless loop loses no earlier mark."""
     sys.dont_write_bytecode = True  # no __pycache__ among the submissions
     result = Result()
-    set_by_teacher = run_file(sheet, "sheet")[0] if sheet else None
-    sys.path.append(str(path.parent))  # last, so that a classmate's random.py hides nothing
-    sys.argv = [str(path)]
-    os.chdir(path.parent)
+    set_by_teacher = None
+    if sheet:
+        set_by_teacher, _ = run_file(sheet, "sheet")
+        sys.path.remove(
+            str(sheet.parent)
+        )  # the student's imports must not find the teacher's files
     try:
         answers, result.problems = run_file(path, "submission")
     except (ValueError, OSError) as error:
@@ -62,14 +64,16 @@ def mark_file(path: Path, sheet: Path | None, saved: Path) -> None:
 
 
 def _questions(sheet: Names, answers: Names, examiner: Examiner) -> Questions:
-    """Each Op of the sheet is a question. So is each operation that its Value class has."""
+    """Each Op of the sheet is a question. A teacher's Value class asks for the methods it has."""
     answered = _ops_in(answers)
     questions: Questions = {
         name: partial(mark_rules, op, answered.get(name)) for name, op in _ops_in(sheet).items()
     }
     if isinstance(sheet.get("Value"), type):
         for question in QUESTIONS:
-            if sheet is answers or all(hasattr(sheet["Value"], x) for x in question.methods):
+            has_methods = all(hasattr(sheet["Value"], x) for x in question.methods)
+            can_be_judged = all(f"Value: {x}" in questions for x in question.needs)
+            if sheet is answers or (has_methods and can_be_judged):
                 questions[f"Value: {question.name}"] = partial(examiner.mark, question.name)
     return questions
 
