@@ -160,9 +160,16 @@ def test_healthy_graphs():
         (x * 9.8 * 100 * 1000 * 60).sum(),
         tg.mse_loss(tg.softmax(30 * x), [0, 1]) + 1,
         -tg.softmax(30 * x) @ np.array([4, 5]),
+        leaf(1) * leaf(3e8) ** 2,  # huge, but nothing has been trained
+        np.linalg.norm(x),
     ]:
         assert list(tg.diagnose(loss)) == []
-    assert "healthy" in str(tg.diagnose(x.sum()))
+
+
+def test_with_no_finding_it_says_what_it_looked_for_and_claims_no_more():
+    said = str(tg.diagnose(leaf([1, 2]).sum()))
+    assert said.startswith("No findings. That does not show that the program is right.")
+    assert "Looked for: accidental broadcasts, " in said
 
 
 @pytest.mark.parametrize("scale", [0, 1, 30, 1000])
@@ -206,3 +213,113 @@ def test_a_sigmoid_written_out():
 def test_softmax_saturated_or_over_one_class():
     only_finding(tg.mse_loss(leaf([-15, 15]).softmax(), [1, 0]), "saturated softmax", "softmax")
     only_finding(tg.cross_entropy(leaf([[1], [2]]), [0, 0]), "zero gradient", "cross_entropy")
+
+
+def test_a_sigmoid_before_a_loss_from_logits():
+    z = leaf([2, -1, 3])
+    loss = tg.binary_cross_entropy_with_logits(tg.sigmoid(z), [1, 0, 0])
+    found = only_finding(loss, "squashed logits", "bce_with_logits")
+    assert "From z, the loss would be 1.163 and not 0.8207" in found.cause
+    assert found.line.text.startswith("loss = tg.binary_cross_entropy_with_logits(")
+
+
+def test_a_softmax_before_cross_entropy():
+    loss = tg.cross_entropy(tg.softmax(leaf([[2, -1, 0], [0, 3, 1]])), [0, 1])
+    assert "0.1698 and not 0.6578" in only_finding(loss, "squashed logits", "cross_entropy").cause
+
+
+def test_a_softmax_over_the_batch():
+    z, labels = leaf([[2, -1], [0, 3], [1, 1]]), [0, 1, 1]
+    loss = -tg.softmax(z, axis=0)[[0, 1, 2], labels].log().mean()
+    found = only_finding(loss, "softmax over the batch", "softmax")
+    assert f"the loss would be {tg.cross_entropy(z, labels):.4g} and" in found.cause
+    assert "tg.softmax(z, axis=1)" in found.cure
+
+
+def test_swapped_arguments_are_not_told_to_use_logits():
+    loss = tg.binary_cross_entropy([1, 0], tg.sigmoid(leaf([2, -1])))
+    assert "logits" not in str(only_finding(loss, "swapped arguments", "bce"))
+
+
+def test_row_sums_that_divide_the_columns():
+    e = leaf([[1, 3], [2, 6]])
+    found = only_finding((e / e.sum(axis=1))[0, 1], "misaligned reduction", "divide")
+    assert "the loss would be 0.75 and not 0.375" in found.cause
+    assert "sum(axis=1, keepdims=True)" in found.cure
+
+
+def test_a_column_against_an_explicit_row():
+    prediction, y = leaf([[0.9], [0.2], [0.7]]), np.array([[1, 0, 0]])
+    found = only_finding(((prediction - y) ** 2).mean(), "accidental broadcast", "subtract")
+    assert "the loss would be 0.18 and not 0.38" in found.cause
+    assert "y.reshape(3, 1)" in found.cure
+
+
+def test_a_gradient_that_is_never_cleared():
+    w = leaf(1)
+    for _ in range(3):
+        loss = w * w
+        loss.backward()
+        w.data -= 0.1 * w.grad
+    found = only_finding(loss, "gradient not cleared", "multiply")
+    assert "gives w the gradient 0.88, but w.grad holds 4.48" in found.cause
+    assert w.grad == pytest.approx(4.48)
+    assert not tg.diagnose(w * w)  # zero_grad() may be still to come
+
+
+def test_updates_in_the_graph_are_not_also_called_uncleared():
+    w = leaf(1)
+    for _ in range(30):
+        loss = w * w
+        loss.backward()
+        w = w - 0.1 * w.grad
+    found = only_finding(loss, "update in the graph", "subtract")
+    assert found.line.text == "w = w - 0.1 * w.grad"
+    assert "all 29 updates" in found.cause
+
+
+def test_a_diverged_run_hides_its_symptoms():
+    w = leaf(1e17)
+    found = only_finding((w - 1) ** 2 + tg.tanh(w).sign(), "diverged", None)
+    assert "w has reached 1e+17 and the loss 1e+34, where weights of 0 would give 1." in found.cause
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_kinks_that_should_cancel(dtype):
+    X, y, w = np.array([[1, 2], [3, -1]], dtype), np.array([1, 0]), leaf(np.zeros(2, dtype))
+    z = X @ w
+    loss = (tg.relu(z) - z * y + tg.log1p(tg.exp(-abs(z)))).mean()
+    found = only_finding(loss, "cancelling kinks", "relu")
+    true = [float(x.replace("−", "-")) for x in found.cause.split("[")[-1][:-2].split(",")]
+    assert true == pytest.approx(X.T @ (0.5 - y) / 2, rel=1e-2 if dtype is np.float32 else 1e-6)
+    assert "the gradient [−0.5, −1]" in found.cause
+
+
+@pytest.mark.parametrize(
+    "hinge",
+    [
+        lambda y, s: (1 + -y * s).relu(),
+        lambda y, s: (-(y * s - 1)).relu(),
+        lambda y, s: (s * -y + 1).clip(0),
+        lambda y, s: tg.where(1 - y * s > 0, 1 - y * s, 0),
+        lambda y, s: tg.where(y * s < 1, 1 - y * s, 0),
+        lambda y, s: tg.maximum(1, y * s) - y * s,
+        lambda y, s: 1 - tg.minimum(y * s, 1),
+        lambda y, s: (1 - y * s).relu() ** 2,
+    ],
+)
+@pytest.mark.parametrize("y", [1, -1, np.array([1, -1])])
+def test_a_satisfied_hinge_in_any_spelling(hinge, y):
+    assert list(tg.diagnose(hinge(y, leaf(2 * y) * 3).mean())) == []
+
+
+def test_a_module_names_the_weights_that_it_does_not_reach():
+    model = tg.nn.Sequential(tg.nn.Linear(2, 3), lambda z: z.detach(), tg.nn.Linear(3, 1))
+    found = only_finding(model(np.ones(2)).sum(), "unreached weight", "add")
+    assert "0.weight or 0.bias" in found.cause
+
+
+def test_a_tanh_written_with_four_exponentials():
+    z = leaf(10) * 3
+    h = (z.exp() - (-z).exp()) / (z.exp() + (-z).exp())
+    only_finding(h**2, "saturated tanh", "divide")

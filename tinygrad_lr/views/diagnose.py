@@ -1,6 +1,7 @@
-"""`diagnose`: why a gradient is zero, tiny, huge or not a number."""
+"""`diagnose`: the usual reasons why training goes wrong, looked for in the graph of one loss."""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from html import escape
 from typing import Any
@@ -9,20 +10,58 @@ import numpy as np
 
 from tinygrad_lr.engine.tensor import Tensor
 from tinygrad_lr.engine.validation import HOW_TO_RECORD
+from tinygrad_lr.views.diagnosis import predictions, shapes, training, units, unreached
 from tinygrad_lr.views.diagnosis.depth import vanishing_or_exploding
 from tinygrad_lr.views.diagnosis.finding import Finding, finding
+from tinygrad_lr.views.diagnosis.graph import Graph
+from tinygrad_lr.views.diagnosis.kinks import cancelling_kinks
 from tinygrad_lr.views.diagnosis.non_finite import non_finite
 from tinygrad_lr.views.diagnosis.saturation import saturation
-from tinygrad_lr.views.diagnosis.shapes import accidental_broadcasts
-from tinygrad_lr.views.diagnosis.zeros import zero_gradients
+from tinygrad_lr.views.diagnosis.zeros import flat_ops
 from tinygrad_lr.views.records import Records
+
+Check = Callable[[Graph], Iterator[Finding]]
+
+# Each check stands with the words that tell a learner that it was run.
+SLIPS: dict[Check, str] = {
+    shapes.accidental_broadcasts: "accidental broadcasts",
+    shapes.misaligned_reductions: "accidental broadcasts",
+    predictions.squashed_logits: "an activation before a loss that takes logits",
+    predictions.softmax_over_the_batch: "a softmax over the batch",
+    unreached.only_a_penalty: "weights that the loss does not reach",
+    unreached.unreached_parameters: "weights that the loss does not reach",
+    unreached.constant_weights: "weights that the loss does not reach",
+    training.updates_in_the_graph: "updates recorded in the graph",
+    training.uncleared_gradients: "a .grad that is never cleared (seen only after backward)",
+    training.repeated_backward: "a .grad that is never cleared (seen only after backward)",
+}
+# After one of these the graph's numbers mean little, so it hides all that come later.
+BREAKDOWNS: dict[Check, str] = {
+    predictions.swapped_arguments: "labels swapped with predictions",
+    non_finite: "NaN and infinity",
+    training.divergence: "a run that has diverged",
+}
+SYMPTOMS: dict[Check, str] = {
+    cancelling_kinks: "kinks that should cancel",
+    flat_ops: "zero gradients",
+    units.dead_layers: "dead relus",
+    units.dead_units: "dead relus",
+    units.identical_units: "identical units",
+    vanishing_or_exploding: "vanishing or exploding gradients",
+    saturation: "saturation",
+}
 
 
 class Diagnosis(list[Finding]):
-    """A list of findings that prints as text. It is empty for a healthy graph."""
+    """A list of findings that prints as text. With none, it says what was looked for."""
 
     def __repr__(self) -> str:
-        return "\n\n".join(map(str, self)) or "No findings: the gradients look healthy."
+        if self:
+            return "\n\n".join(map(str, self))
+        sought = ", ".join(dict.fromkeys((SLIPS | BREAKDOWNS | SYMPTOMS).values()))
+        return (
+            f"No findings. That does not show that the program is right.\n  Looked for: {sought}."
+        )
 
     def _repr_html_(self) -> str:
         return f'<pre style="white-space:pre-wrap">{escape(repr(self))}</pre>'
@@ -39,11 +78,13 @@ def findings_in(records: Records) -> Diagnosis:
         cause = "Nothing behind it requires a gradient, so no graph was recorded."
         return Diagnosis([finding("no gradient", records.root, (), cause, HOW_TO_RECORD)])
     with np.errstate(all="ignore"):
-        findings = accidental_broadcasts(records) + (
-            non_finite(records)  # once there is a NaN, the sizes of gradients say nothing
-            or zero_gradients(records) + vanishing_or_exploding(records) + saturation(records)
-        )
-    return Diagnosis(_one_per_line(findings))
+        graph = Graph(records)
+        breakdown = next(filter(None, (_run([check], graph) for check in BREAKDOWNS)), None)
+        return Diagnosis(_one_per_line(_run(SLIPS, graph) + (breakdown or _run(SYMPTOMS, graph))))
+
+
+def _run(checks: Iterable[Check], graph: Graph) -> list[Finding]:
+    return [found for check in checks for found in check(graph)]
 
 
 def _one_per_line(findings: list[Finding]) -> list[Finding]:
@@ -52,8 +93,10 @@ def _one_per_line(findings: list[Finding]) -> list[Finding]:
     for found in findings:
         alike[found.kind, found.op, found.line].append(found)
     return [
-        replace(first, cause=f"{first.cause} This line does the same {len(rest):,} more times.")
-        if rest
-        else first
+        replace(first, cause=f"{first.cause} {_again(len(rest))}") if rest else first
         for first, *rest in alike.values()
     ]
+
+
+def _again(times: int) -> str:
+    return f"This line does the same {'once more' if times == 1 else f'{times:,} more times'}."

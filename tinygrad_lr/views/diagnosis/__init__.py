@@ -1,1 +1,1 @@
-"""The faults that `diagnose` looks for, one family per file."""
+"""The checks that `diagnose` runs, one family per file, and what they share."""

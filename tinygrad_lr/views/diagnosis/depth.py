@@ -1,15 +1,17 @@
 """Gradients that shrink or grow, layer after layer, on their way back."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from tinygrad_lr.engine.values import Array
 from tinygrad_lr.text import number
-from tinygrad_lr.views.diagnosis.activations import activation_at
+from tinygrad_lr.views.diagnosis.activations import is_prediction
 from tinygrad_lr.views.diagnosis.finding import Finding, finding
-from tinygrad_lr.views.diagnosis.saturation import feeds_logarithm
-from tinygrad_lr.views.records import Node, Records
+from tinygrad_lr.views.diagnosis.graph import Graph
+from tinygrad_lr.views.records import Node
 
 FEWEST_LAYERS = 3
 FEWEST_PLAIN_PRODUCTS = 8  # fewer, with no activation or matrix, are just a formula
@@ -40,12 +42,13 @@ class Layer:
         return ", ".join(f"{part} × {number(x, 3)}" for part, x in parts.items() if x)
 
 
-def vanishing_or_exploding(records: Records) -> list[Finding]:
-    layers = _layers(records)
+def vanishing_or_exploding(graph: Graph) -> Iterator[Finding]:
+    """Layer after layer changes the size of the gradient in the same direction."""
+    layers = _layers(graph)
     factors = [layer.factor for layer in layers]
     is_network = any(layer.activation or layer.output.kind == "matmul" for layer in layers)
     if len(layers) < (FEWEST_LAYERS if is_network else FEWEST_PLAIN_PRODUCTS):
-        return []
+        return
     total, typical = np.prod(factors), np.median(factors)
     cure = _GOOD_START
     if total < 1 / TOO_MUCH and typical < 1 / STEADY:
@@ -55,42 +58,58 @@ def vanishing_or_exploding(records: Records) -> list[Finding]:
     elif total > TOO_MUCH and typical > STEADY:
         kind = "exploding gradient"
     else:
-        return []
+        return
     rows = [f"layer {len(layers) - i} ({x.output.name}): {x}" for i, x in enumerate(layers)]
     if len(rows) > MAX_LISTED:
         half = MAX_LISTED // 2
         rows[half:-half] = [f"… {len(rows) - MAX_LISTED:,} more layers …"]
     cause = f"Going back through {len(layers):,} layers multiplies its size by {number(total, 3)}:"
-    return [finding(kind, layers[-1].output, (), "\n".join([cause, *rows]), cure)]
+    yield finding(kind, layers[-1].output, (), "\n".join([cause, *rows]), cure)
 
 
-def _layers(records: Records) -> list[Layer]:
+def _layers(graph: Graph) -> list[Layer]:
     """The layers along the graph's deepest path, last first."""
     depth: dict[Node, tuple[int, int]] = {}
-    for node in records.nodes:
+    for node in graph.nodes:
         counted, length = max((depth[step.input] for step in node.leaving), default=(0, 0))
-        depth[node] = counted + bool(activation_at(node) or node.kind in _WEIGHTS), length + 1
+        depth[node] = counted + (node in graph.activations or node.kind in _WEIGHTS), length + 1
 
+    size = _sizes(graph, depth)
     layers: list[Layer] = []
-    node = records.root
+    node = last = graph.root  # `last` is where the previous factor ended
     while node.leaving:
         source = max((step.input for step in node.leaving), key=depth.__getitem__)
-        if activation := activation_at(node):
+        if activation := graph.activations.get(node):
             source = activation.input
-        sizes = _norm(source.gradient), _norm(node.gradient)
-        if not all(np.finfo(node.value.dtype).tiny < size < np.inf for size in sizes):
+        if not all(np.finfo(node.value.dtype).tiny < size[x] < np.inf for x in (source, node)):
             break
-        is_probability = activation and activation.kind in ("sigmoid", "softmax")
-        if activation and not (is_probability and feeds_logarithm(node)):
-            layers.append(Layer(node, activation=sizes[0] / sizes[1]))
+        if activation and is_prediction(activation) and not any(x.activation for x in layers):
+            layers.clear()  # so far this was the loss
+        elif activation:
+            layers.append(Layer(node, activation=size[source] / size[node]))
         elif node.kind in _WEIGHTS and depth[source][0]:  # the first layer's factor is the data's
             if not layers or layers[-1].weights:
                 layers.append(Layer(node))
-            layers[-1].weights = sizes[0] / sizes[1]
+                last = node
+            layers[-1].weights = size[source] / size[last]
         elif layers and layers[-1].weights:  # a skip connection may rejoin between two layers
-            layers[-1].weights *= sizes[0] / sizes[1]
+            layers[-1].weights *= size[source] / size[node]
+        if activation:
+            last = source
         node = source
     return layers
+
+
+def _sizes(graph: Graph, depth: dict[Node, tuple[int, int]]) -> dict[Node, float]:
+    """The norm of each gradient. Activations side by side, as single neurons are, count as one."""
+    size = {node: _norm(node.gradient) for node in graph.nodes if node.gradient is not None}
+    side_by_side = defaultdict(list)
+    for node, activation in graph.activations.items():
+        side_by_side[activation.kind, depth[node][0]].append(activation)
+    for group in side_by_side.values():
+        for ends in ([x.input for x in group], [x.output for x in group]):
+            size |= dict.fromkeys(ends, _norm([_norm(x.gradient) for x in ends]))
+    return size
 
 
 def _norm(array: Array) -> float:

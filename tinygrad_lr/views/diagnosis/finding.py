@@ -6,7 +6,7 @@ import numpy as np
 
 from tinygrad_lr.engine.values import Array
 from tinygrad_lr.names import SourceLine
-from tinygrad_lr.text import for_terminal
+from tinygrad_lr.text import for_terminal, number
 from tinygrad_lr.views.notation import forward_formula
 from tinygrad_lr.views.records import Node
 
@@ -46,3 +46,10 @@ def position(element: Element) -> str:
 def largest(scores: Array) -> Element:
     """Where an array is largest; for a mask, its first True."""
     return tuple(map(int, np.unravel_index(np.argmax(scores), np.shape(scores))))
+
+
+def loss_would_be(change: str, loss: float, instead: float) -> str:
+    """A sentence, with a space before it, on what a cure does to the loss. Empty if nothing."""
+    if not np.isfinite(instead) or number(instead) == number(loss):
+        return ""
+    return f" {change}, the loss would be {number(instead)} and not {number(loss)}."

@@ -1,12 +1,15 @@
 """The first NaN or infinity, traced to where it began."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from tinygrad_lr.engine.values import Array
 from tinygrad_lr.text import number
 from tinygrad_lr.views.diagnosis.finding import Element, Finding, finding, largest, position
+from tinygrad_lr.views.diagnosis.graph import Graph
 from tinygrad_lr.views.notation import forward_formula
-from tinygrad_lr.views.records import Node, Records
+from tinygrad_lr.views.records import Node
 
 LONGEST_TRAIL = 5
 _LOGITS = "Compute the loss from z with tg.binary_cross_entropy_with_logits(z, y)."
@@ -41,23 +44,30 @@ _OTHER = (
 )
 
 
-def non_finite(records: Records) -> list[Finding]:
-    origins = [node for node in records.nodes if _bad(node.value).any() and _is_origin(node)]
+def non_finite(graph: Graph) -> Iterator[Finding]:
+    """The first NaN or infinity of the forward pass or, failing that, of the backward pass."""
+    if origins := _origins(graph):  # one that `where` hides matters less than one that is used
+        node = min(origins, key=lambda x: _hiding_where(x, largest(_bad(x.value))) is not None)
+        yield _report(node, largest(_bad(node.value)), node.value, "the forward pass")
+        return
+    for step in graph.steps:
+        if _bad(step.input.gradient).any() and _bad(step.total).any():
+            same_shape = np.shape(step.returned) == np.shape(step.output.value)
+            gradient = step.returned if same_shape and _bad(step.returned).any() else step.total
+            yield _report(step.output, largest(_bad(gradient)), gradient, "the backward pass")
+            return
+
+
+def _origins(graph: Graph) -> list[Node]:
+    """The nodes that hold a NaN or an infinity though none of their inputs does."""
+    origins = [node for node in graph.nodes if _bad(node.value).any() and _is_origin(node)]
     # An infinite bound or mask may well be meant. It is to blame only if nothing else is.
     meant = [node for node in origins if not node.inputs and not np.isnan(node.value).any()]
     origins = [node for node in origins if node.inputs or np.isnan(node.value).any()]
-    results = [records.root.value, *(x.gradient for x in records.nodes if x.is_parameter)]
-    if not origins and any(_bad(x).any() for x in results):
-        origins = [node for node in meant if any(_bad(x.value).any() for x in node.users or [node])]
-    if origins:  # one that `where` hides matters less than one that reaches the loss
-        node = min(origins, key=lambda x: _hiding_where(x, largest(_bad(x.value))) is not None)
-        return [_report(node, largest(_bad(node.value)), node.value, "the forward pass")]
-    for step in records.steps:
-        if _bad(step.total).any():
-            same_shape = np.shape(step.returned) == np.shape(step.output.value)
-            gradient = step.returned if same_shape and _bad(step.returned).any() else step.total
-            return [_report(step.output, largest(_bad(gradient)), gradient, "the backward pass")]
-    return []
+    results = [graph.root.value, *(x.gradient for x in graph.parameters)]
+    if origins or not any(_bad(x).any() for x in results):
+        return origins
+    return [node for node in meant if any(_bad(x.value).any() for x in node.users or [node])]
 
 
 def _bad(array: Array) -> Array:

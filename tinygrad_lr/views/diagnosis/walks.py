@@ -1,0 +1,73 @@
+"""Ways to follow a graph that do not depend on how the learner spelt it."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
+
+from tinygrad_lr.engine.op import Call
+from tinygrad_lr.engine.values import Array
+from tinygrad_lr.views.records import Node
+
+NEARBY = 10  # the most ops that a search for a pattern goes through
+MOVES = ("reshape", "transpose", "index", "clone", "astype", "broadcast_to")  # change no number
+_ADDS_UP = ("add", "subtract", "negative", "sum", "mean", "sqrt", "stack", "concatenate", *MOVES)
+
+
+def rerun(nodes: Iterable[Node], changes: Mapping[Node, Array]) -> dict[Node, Call]:
+    """Repeat the forward pass with some values changed. Gives a new call for each node affected."""
+    values, calls = dict(changes), {}
+    for node in nodes:
+        if node not in values and not node.edit and any(x in values for x in node.inputs):
+            calls[node] = replace(node.call, values=[values.get(x, x.value) for x in node.inputs])
+            values[node] = calls[node].output = calls[node].forward()
+    return calls
+
+
+def is_constant(node: Node) -> bool:
+    return node.gradient is None
+
+
+def is_scaled(node: Node) -> bool:
+    """Whether it is one node multiplied or divided by a constant, or masked."""
+    if node.kind == "where":
+        return len(node.leaving) == 1
+    if node.kind == "divide":
+        return is_constant(node.inputs[1])
+    return node.kind == "multiply" and any(map(is_constant, node.inputs))
+
+
+def adds_up(node: Node) -> bool:
+    return node.kind in _ADDS_UP or is_scaled(node)
+
+
+def unmoved(node: Node) -> Node:
+    """Where its numbers were computed: `z` for `z.T[0]`."""
+    while node.kind in MOVES:
+        node = node.inputs[0]
+    return node
+
+
+def uses(node: Node, through: Collection[str] = MOVES) -> list[Node]:
+    """The ops that use its numbers, looking past a few nodes of the kinds in `through`."""
+    found, passing = [], [node]
+    for _ in range(NEARBY):
+        users = dict.fromkeys(user for x in passing for user in x.users)
+        passing = [user for user in users if user.kind in through]
+        found += [user for user in users if user.kind not in through]
+    return found
+
+
+def sole_sources(node: Node) -> Iterator[tuple[Node, list[Node]]]:
+    """Each nearby node from which alone `node` was computed, nearest first, and the ops between.
+
+    For `(e - 1) / (e + 1)` with `e = exp(z)`, these are e and then z.
+    """
+    between: list[Node] = []
+    edge = {node}
+    while len(between) < NEARBY:
+        newest = max(edge, key=lambda x: x.item.serial)
+        if not newest.leaving:
+            return
+        between = [newest, *between]
+        edge = (edge - {newest}) | {step.input for step in newest.leaving}
+        if len(edge) == 1:
+            yield next(iter(edge)), between
