@@ -127,7 +127,7 @@ def film_playground(browser: Browser, path: Path) -> None:
 
     # With one palette and no dithering, a frame stores only the pixels that changed.
     palette = Image.fromarray(np.vstack([frames[0], frames[12], frames[-1]]))
-    palette = palette.quantize(160, Image.Quantize.MAXCOVERAGE)
+    palette = palette.quantize(255, Image.Quantize.MAXCOVERAGE)
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     first.save(path, save_all=True, append_images=rest, duration=milliseconds, loop=0)
 

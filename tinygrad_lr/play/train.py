@@ -79,7 +79,8 @@ def point(request: Json) -> Json:
     x, y, weights = setup.X[row], setup.y[row], _weights(setup, request)
     answer = scene_for(request, neuron.loss_on(setup, weights, x, y))
     update = _update(setup, weights, x, y)
-    steps, boxes = answer["scene"]["steps"], answer["scene"]["boxes"]
+    steps = answer["scene"]["steps"]
+    ids = {box["name"]: key for key, box in answer["scene"]["boxes"].items()}
     steps[0]["notes"] = [*_standardising(setup, row), *steps[0]["notes"]]
     steps.append(
         {
@@ -87,7 +88,7 @@ def point(request: Json) -> Json:
             "title": "A step on this point alone",
             "symbols": update["rule"],
             "notes": update["lines"],
-            "boxes": [key for key, box in boxes.items() if box["name"] in weights],
+            "boxes": [ids[name] for name in (*weights, "x")],
         }
     )
     return answer | {"update": update}

@@ -6,7 +6,7 @@ import { byId } from "./shared.js";
 const CLASS_COLOURS = [[0, 114, 178], [230, 159, 0]]; // the blue and the orange of views/palette.py
 const LOSS_COLOUR = [0, 158, 115];
 const CONTOURS = 12;
-const LONGEST_ARROW = 70; // pixels
+const FLAT = 1e-3; // a smaller gradient gets no arrow
 
 export const plane = new Chart(byId("plane"));
 export const curve = new Chart(byId("curve"));
@@ -79,8 +79,9 @@ function drawContours(samples) {
 
 // Downhill. A small gradient gets a short arrow, and a huge one still fits.
 function drawArrow([x, y], [across, up]) {
-  const length = LONGEST_ARROW * Math.sqrt(Math.tanh(Math.hypot(across, up)));
-  if (length < 6) return;
+  const size = Math.hypot(across, up);
+  if (size < FLAT) return;
+  const length = 14 + 56 * Math.sqrt(Math.tanh(size)); // pixels
   const degrees = (Math.atan2(up, -across) * 180) / Math.PI;
   surface.add("path", {
     d: `M0,0 H${length} m-8,-5 l8,5 l-8,5`,

@@ -1,13 +1,12 @@
 // The Train tab. What it shows follows from the setup and the step, so both stand in the address.
 
-import { short } from "./chart.js";
-import { drawCurve, drawPlane, drawSurface, surface } from "./plots.js";
+import { WEIGHTS, show } from "./board.js";
+import { surface } from "./plots.js";
 import { Points, watchPlane } from "./points.js";
 import { Refusal, Stopped, address, ask, byId, element, oneAtATime, remember, sentence, unshared } from "./shared.js";
 
 const FRAME = 1000 / 30; // ms
 const AHEAD = 30; // steps that are taken early, so that most frames need only one request
-const WEIGHTS = ["w₁", "w₂", "b"];
 const FARTHEST_START = 50;
 const CONTROLS = ["data", "neuron", "loss", "rate", "batch", "decay"];
 
@@ -17,9 +16,8 @@ let points;
 let run; // the steps taken so far with this setup: { history, diverged }
 let step = 0; // the one that is wanted
 let stopAt = null; // while running, the step to stop at
-let claim = null; // { name, side, others: the losses of the other side }
+let claim = null; // from the catalogue, with its name, the side on show, and the other side's losses
 let selected = null; // a point's number
-let shown = null; // what was last drawn, to draw again at another size
 let notice = "";
 const pass = mountReplay(byId("point-pass"), { start: "backward", textSize: 12 });
 
@@ -35,7 +33,6 @@ export function start(given) {
   readAddress();
   watchControls();
   watchPoints();
-  new ResizeObserver(() => shown && draw(shown)).observe(byId("board"));
 }
 
 // The setup
@@ -89,7 +86,7 @@ function loadPoints(edits) {
 
 // The setup has changed, so the steps so far no longer count. They are taken again.
 function restart(newClaim = null) {
-  claim = newClaim;
+  claim = newClaim && { ...catalogue.claims[newClaim.name], ...newClaim };
   run = { history: [], diverged: null };
   const fixed = catalogue.fixed[setup.neuron] ?? {};
   for (const name of CONTROLS) {
@@ -110,7 +107,7 @@ function showClaim(name, side) {
   setup = claimSetup(name, side);
   loadPoints();
   restart({ name, side });
-  goTo(0, catalogue.claims[name].steps);
+  goTo(0, claim.steps);
 }
 
 // The setup as Python wants it.
@@ -213,7 +210,8 @@ export const refresh = oneAtATime(async () => {
   const began = performance.now();
   try {
     const frame = await compute();
-    if (frame) draw(frame);
+    if (frame) show(frame);
+    if (frame?.backward) pass.show(frame.backward.scene, frame.backward.svg);
   } catch (error) {
     showRefusal(error);
   }
@@ -232,7 +230,7 @@ async function compute() {
   const [own, ownClaim, wanted, request] = [run, claim, step, { setup: withPoints() }];
   if (ownClaim && !ownClaim.others) {
     const other = withPoints(claimSetup(claim.name, 1 - claim.side));
-    const { history } = await ask("run", { setup: other, step: 0, count: catalogue.claims[claim.name].steps });
+    const { history } = await ask("run", { setup: other, step: 0, count: claim.steps });
     ownClaim.others = history.map(({ loss }) => loss);
   }
   if (own.history.length <= wanted && !own.diverged) {
@@ -246,83 +244,28 @@ async function compute() {
   if (own.diverged) step = Math.min(step, own.history.length - 1);
 
   const at = Math.min(wanted, own.history.length - 1);
-  const frame = { at, pair: pair(), point: points.numbers.indexOf(selected), run: own };
-  frame.path = own.history.slice(0, at + 1).map(({ weights }) => frame.pair.map((i) => weights[i]));
-  // The surface grows in jumps, so that it does not tremble as the path creeps outwards.
-  frame.reach = 4 * 2 ** Math.max(0, Math.ceil(Math.log2(Math.max(...frame.path.flat().map(Math.abs)) / 3.8)));
+  const frame = frameOf(own.history.slice(0, at + 1));
   Object.assign(request, { setup: withPoints(), step: at, weights: own.history[at].weights });
   [frame.view, frame.backward] = await Promise.all([
     ask("view", { ...request, window: points.window, pair: frame.pair, reach: frame.reach }),
     frame.point < 0 ? null : ask("point", { ...request, point: frame.point, key: pass.key }),
   ]);
   if (own !== run) return null;
-  if (frame.backward) {
-    byId("point").hidden = false; // the graph must have a size to fit itself to
-    pass.show(frame.backward.scene, frame.backward.svg);
-  }
+  if (at === catalogue.maxSteps) frame.message = `A run ends at step ${at.toLocaleString("en")}.`;
+  if (at === own.history.length - 1 && own.diverged) frame.message = own.diverged;
   return frame;
+}
+
+function frameOf(history, message = notice) {
+  const farthest = Math.max(0, ...history.flatMap(({ weights }) => pair().map((i) => Math.abs(weights[i]))));
+  // The surface grows in jumps, so that it does not tremble as the path creeps outwards.
+  const reach = 4 * 2 ** Math.max(0, Math.ceil(Math.log2(farthest / 3.8)));
+  return { history, message, reach, points, claim, pair: pair(), point: points.numbers.indexOf(selected) };
 }
 
 function showRefusal(error) {
   pause();
   if (error instanceof Stopped) return; // the last picture stays
   if (!(error instanceof Refusal)) throw error;
-  draw({ at: 0, pair: pair(), reach: 4, run: { history: [] }, problem: sentence(error.message) });
-}
-
-function draw(frame) {
-  shown = frame;
-  const { at, view, backward } = frame;
-  const { history, diverged } = frame.run;
-  byId("point").hidden = !backward;
-  byId("curve-card").hidden = byId("model-card").hidden = Boolean(backward);
-  byId("surface-card").hidden = Boolean(backward) || setup.neuron === "hidden";
-  writeWords(frame, at === history.length - 1 && diverged);
-
-  const batch = view && view.batch.length < points.list.length ? view.batch : [];
-  const marked = [...batch.map((position) => [position, "in-batch"]), [frame.point, "selected"]];
-  drawPlane({ axes: points.set.axes, window: points.window, points: points.list, marked, samples: view?.plane });
-  if (backward) return;
-  drawCurve({ losses: history.slice(0, at + 1).map(({ loss }) => loss), others: claim?.others ?? [] });
-  drawSurface({
-    names: frame.pair.map((i) => WEIGHTS[i]),
-    reach: frame.reach,
-    samples: view?.surface,
-    path: frame.path,
-    gradient: frame.pair.map((i) => view?.update.gradient[i]),
-  });
-}
-
-function writeWords({ at, view, backward, pair, point, problem, run: { history } }, diverged) {
-  const write = (id, text) => (byId(id).textContent = text || "");
-  write("step", String(at));
-  write("loss-now", view?.loss);
-  write("score", view && `${view.right} right${view.confidence ? `, ${view.confidence} confident` : ""}`);
-  const [x, y, label] = points.list[point] ?? [];
-  write("point-title", x !== undefined && `The point at (${short(x)}, ${short(y)}), of class ${points.set.classes[label]}`);
-
-  const third = 3 - pair[0] - pair[1];
-  const held = view?.surface && `${WEIGHTS[third]} = ${short(+history[at].weights[third].toPrecision(3))}`;
-  const slope = view?.confidence ? "The arrow is −gradient." : "It is flat between jumps.";
-  write("surface-note", held && `Greener is a higher loss, at ${held}.\n${slope} Click to set the start.`);
-
-  const update = (backward ?? view)?.update;
-  const count = view?.batch.length;
-  const subject = backward ? "This point alone" : count === 1 ? "The next point" : `The next step, on ${count} points`;
-  write("update-title", update && `${subject}: ${update.rule}`);
-  byId("update").replaceChildren(...(update?.lines ?? []).map((line) => element("li", line)));
-
-  const story = claim && catalogue.claims[claim.name];
-  const [side, other] = story ? [story.sides[claim.side][0], story.sides[1 - claim.side][0]] : [];
-  for (const button of byId("claims").querySelectorAll("button")) button.ariaPressed = button.value === claim?.name;
-  byId("other-side").hidden = !story;
-  write("other-side", `Now with ${other}`);
-  write("curve-note", story ? `Solid: ${side}. Dashed: ${other}.` : "Over all the points.");
-  write("story", story?.text);
-  write("formulas", view?.formulas.join("\n"));
-  byId("standardised").hidden = String([points.set.centre, points.set.scale]) === "0,0,1,1";
-  write("plane-note", points.set.note);
-  const limit = at === catalogue.maxSteps && `A run ends at step ${at.toLocaleString("en")}.`;
-  write("problem", problem || diverged || notice || limit);
-  write("findings", view?.findings.join("\n"));
+  show(frameOf([], sentence(error.message)));
 }
