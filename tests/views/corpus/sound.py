@@ -572,3 +572,15 @@ def a_square_table_of_cosines(way):
         return mse(e @ f.T / length(e)[:, None] / length(f), np.eye(6))
 
     return adam([a, b], loss)
+
+
+@sound
+def gelu_with_its_gate_saturated(way):
+    def gelu(z):
+        if way:
+            return 0.5 * z * (1 + tg.tanh(0.7979 * (z + 0.044715 * z**3)))
+        return z * tg.sigmoid(1.702 * z)
+
+    net = mlp((3, 8, 1), gelu)
+    net[0].bias.data[:4] = 10
+    return training(net.parameters(), lambda: mse(net(X)[:, 0], TARGET), 0.001)

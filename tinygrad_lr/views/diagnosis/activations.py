@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ FROM_LOGITS = {
 }
 # A written-out activation ends in one of the first ops, and has one of the second in it.
 _LAST_OPS = ("divide", "power", "multiply", "subtract", "exp", "maximum", "clip")
+_GATES = ("sigmoid", "tanh", "exp")
 _CURVES = ("exp", "logsumexp", "abs", "maximum", "clip")
 
 
@@ -47,7 +49,9 @@ class Activation(NamedTuple):
 
 def activations_in(nodes: list[Node]) -> dict[Node, Activation]:
     """Every activation, by its output."""
-    return {node: found for node in nodes if (found := _activation_at(node))}
+    found = {node: unit for node in nodes if (unit := _activation_at(node))}
+    gates = {x for unit in found.values() if unit.kind == "smooth relu" for x in unit.nodes[:-1]}
+    return {node: unit for node, unit in found.items() if node not in gates}
 
 
 def _activation_at(node: Node) -> Activation | None:
@@ -61,6 +65,8 @@ def _activation_at(node: Node) -> Activation | None:
         return Activation(node.call.op.name, z, [node], axis) if keeps_shape else None
     if mask_of(node) and np.array_equal(node.value, np.maximum(z.value, 0)):
         return Activation("relu", z, [node])
+    if node.kind == "multiply" and (gated := _smooth_relu(node)):
+        return gated
     return next(_written_out(node), None) if node.kind in _LAST_OPS else None
 
 
@@ -69,6 +75,18 @@ def mask_of(node: Node) -> Node | None:
     if node.kind not in ("where", "multiply") or len(node.leaving) != 1:
         return None
     return next((x for x in node.inputs if np.result_type(x.value) == np.bool_), None)
+
+
+def _smooth_relu(node: Node) -> Activation | None:
+    """`z * sigmoid(z)` and its kin, such as GELU. Far from 0 they are a relu, and not saturated."""
+    for z, between in islice(sole_sources(node), 1):
+        if z.value.shape == node.value.shape and any(x.kind in _GATES for x in between):
+            far = [
+                rerun(between, {z: np.full(z.value.shape, x)})[node].output for x in (-30.0, 30.0)
+            ]
+            if np.allclose(far[0], 0) and np.allclose(far[1], 30):
+                return Activation("smooth relu", z, between)
+    return None
 
 
 def _written_out(node: Node) -> Iterator[Activation]:

@@ -47,12 +47,9 @@ class Graph:
             return {node: node.gradient for node in self.nodes if node.gradient is not None}
         return self.gradients_by({node: _blocked(node.call) for node in self.penalties})
 
-    def starved_behind(self, node: Node) -> list[str]:
-        """The names of a few parameters, at or behind `node`, that get no gradient from data."""
-        return self._starved[node]
-
     @cached_property
-    def _starved(self) -> dict[Node, list[str]]:
+    def starved(self) -> dict[Node, list[str]]:
+        """For each node, the names of a few parameters behind it that the data give no gradient."""
         starved: dict[Node, list[str]] = {}
         for node in self.nodes:
             if node.is_parameter and not np.any(self.data_gradients[node]):
@@ -79,8 +76,9 @@ class Graph:
 
 
 def _is_size_of_parameter(node: Node) -> bool:
-    is_square = node.kind in ("multiply", "matmul") and len(node.leaving) == 2
-    if not is_square and node.kind not in ("power", "abs"):
+    is_product = node.kind in ("multiply", "matmul") and len(node.leaving) == 2
+    is_square = node.kind == "power" and np.all(node.inputs[1].value == 2)
+    if not (is_product or is_square or node.kind == "abs"):
         return False
     factors = {_unscaled(step.input) for step in node.leaving}
     return len(factors) == 1 and factors.pop().is_parameter

@@ -97,7 +97,7 @@ def _blocked(unit: Activation, loss: float) -> Array:
         room = 0
     else:
         room = np.where(upstream > 0, out.value - _LOWEST[unit.kind], 1 - out.value)
-    wanted = np.minimum(np.abs(upstream) * room, max(1, abs(loss)))
+    wanted = np.minimum(np.abs(upstream) * np.minimum(room, 1), max(1, abs(loss)))
     return np.where(np.abs(unit.passed) < STARVED * wanted, wanted, 0)
 
 

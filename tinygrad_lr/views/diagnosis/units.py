@@ -26,7 +26,7 @@ def dead_layers(graph: Graph) -> Iterator[Finding]:
     """Every relu of a layer is off for every row."""
     for layer in _relu_layers(graph):
         relu = layer.activations[0]
-        victims = graph.starved_behind(relu.input)
+        victims = graph.starved[relu.input]
         is_off = all(z.max() <= 0 for z in layer.inputs)
         if victims and is_off and not np.any(relu.passed):
             z = f"{relu.input.name} = {summary(relu.input.value)}"
@@ -42,7 +42,8 @@ def dead_units(graph: Graph) -> Iterator[Finding]:
         if rows < FEWEST_ROWS or dead.all():
             continue
         typical = np.mean([np.abs(z).max() for z in layer.inputs if z.max() > 0])
-        if highest.min() < -3 * typical or (dead.mean() >= MAX_DEAD and dead.sum() >= 8):
+        is_hopeless = highest.min() < -3 * max(1, float(typical))
+        if is_hopeless or (dead.mean() >= MAX_DEAD and dead.sum() >= 8):
             unit = int(highest.argmin())
             cause = (
                 f"{dead.sum()} of {len(dead)} relu units are dead: they are off for all {rows} "

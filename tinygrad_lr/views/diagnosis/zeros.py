@@ -17,7 +17,7 @@ def flat_ops(graph: Graph) -> Iterator[Finding]:
     """An op lets nothing through, and a parameter behind it is left without a gradient."""
     relus = {x for unit in graph.activations.values() if unit.kind == "relu" for x in unit.nodes}
     for step in graph.steps:
-        victims = graph.starved_behind(step.input)
+        victims = graph.starved[step.input]
         if step.kind == "sign" and not victims and not np.any(graph.data_gradients[step.input]):
             victims = [step.input.name]
         if not victims or step.output in relus or step.output in graph.penalties:
