@@ -66,6 +66,7 @@ def test_rows_without_a_label_are_counted(tmp_path):
         ("yes|YES|", "holds only"),
         ("yes|no|yse|yes|no", "row 4, .* 'yse'. Did you mean 'yes'"),
         ("0|1|1|0|2", "row 6, .* no other row has the label '2'"),
+        ("0|1|1.0|0|1.0|1|abc", "row 8, .* no other row has the label 'abc'"),
         ("61|75|80|92|55|75", "amounts or names"),
         ("|".join(map(str, [*range(51)] * 2)), "51 different values"),
     ],

@@ -29,6 +29,7 @@ SAME_TABLE = {
     "utf-16": CLEAN.encode("utf-16"),
     "cp1252": ("Résultats de l'été\n" + CLEAN).encode("cp1252"),
     "title": "\nResults, spring term\n\n" + CLEAN,
+    "title of two lines": '"Results\nSpring term"\n' + CLEAN,
     "title that is a name": "Passed\n" + CLEAN,
     "names in single quotes": CLEAN.replace("hours,group,passed", "'hours','group','passed'"),
     "export details": "By,Ann,\nTerm,2,\n" + CLEAN,
@@ -160,6 +161,14 @@ def test_a_cell_may_hold_line_breaks(tmp_path):
     with pytest.raises(ValueError, match="--multiline"):
         dataset(tmp_path, like_rows)
     assert len(dataset(tmp_path, like_rows, options={"multiline": True}).examples.y) == 2
+
+
+def test_long_cells_in_uneven_rows_are_kept_whole(tmp_path):
+    towns = ["Aix-en-Provence, Bouches-du-Rhône", "Llanfairpwllgwyngyll " * 20 + "Station"]
+    rows = [f"{towns[i // 2 % 2]}\t{('no', 'yes')[i % 2]}" for i in range(400)]
+    data = dataset(tmp_path, "\n".join(["A title of some length", "", "town\tpassed", *rows]))
+    assert data.layout.encodings[0].categories == towns
+    assert data.examples.X.iloc[:, 0].tolist() == [0, 0, 1, 1] * 100
 
 
 def test_unquoted_decimal_commas_are_no_row_names(tmp_path):

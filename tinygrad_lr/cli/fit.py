@@ -1,5 +1,7 @@
 """`tinygrad-lr fit`: from a table to a model, a report and pictures."""
 
+import atexit
+import gc
 import json
 import warnings
 from dataclasses import asdict
@@ -59,6 +61,7 @@ def fit(
     from tinygrad_lr.data.dataset import read_dataset
     from tinygrad_lr.data.grid import FileOptions
 
+    atexit.register(gc.freeze)  # collecting garbage on the way out would take a tenth of the run
     classifier = _new_model(model, seed, context.params)
     fit_folder.check_folder(out)
     data = read_dataset(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from tinygrad_lr.data.numerals import Numbers, not_a_number, read_numbers
@@ -47,14 +48,15 @@ def read_column(cells: pd.Series[str], decimal_mark: str | None, as_typed: bool)
 def why_left_out(column: Column, is_asked: bool, as_typed: bool) -> str:
     """The reason, or "" if the column is a feature. What only the user can settle raises."""
     name, values = quoted(column.cells.name), column.values
+    sample = column.cells.iloc[np.flatnonzero(values.notna())[:100]]
     if not as_typed and values.hasnans and values.nunique() == 1 and _holds_ticks(column.cells):
         raise ValueError(
-            f"column {name} holds only {quoted(column.cells.max())} and blanks. What does blank "
+            f"column {name} holds only {quoted(sample.iloc[0])} and blanks. What does blank "
             f"mean? If the other answer, give --categorical {name}; if unknown, --exclude {name}"
         )
     wrong = column.misfits(column.unit) if isinstance(column, Numbers) else column.cells.iloc[:0]
     reason = "" if is_asked or as_typed else _why_useless(column, wrong)
-    if not as_typed and column.cells[values.notna()].head(100).str.fullmatch(_DATE).mean() > 0.5:
+    if not as_typed and sample.str.fullmatch(_DATE).mean() > 0.5:
         reason = "it holds dates or times; turn them into numbers, such as days or hours"
     reason = reason or _why_unusable(column)
     if reason and is_asked:

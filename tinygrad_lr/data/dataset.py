@@ -78,7 +78,7 @@ def read_dataset(
             f"there are more cells than columns in {rows_named(table.overlong_rows)}. Remove the "
             'extra cells, or put quotes round a cell that holds the separator, as in "1,5"'
         )
-    target_cells = table.column(target_number).drop(list(table.summary_rows))
+    target_cells = table.column(target_number, table.rows.drop(list(table.summary_rows)))
     labels, classes, notes = read_labels(target_cells, positive, target_number in typed)
     rows = labels.index
     dropped = {"totals or other summaries": [*table.summary_rows]}
@@ -91,13 +91,15 @@ def read_dataset(
     for number in dict.fromkeys(asked or table.names):
         if number == target_number or number in reasons:
             continue
-        column = read_column(table.column(number)[rows], options.decimal, number in typed)
+        column = read_column(table.column(number, rows), options.decimal, number in typed)
         if reason := why_left_out(column, bool(asked), number in typed):
             reasons[number] = reason
         else:
             table.find(table.names[number])  # `predict` goes by name, so no other may share it
             used.append(column)
-        if not isinstance(column, Numbers) and reason in ("", "it is constant"):
+        if isinstance(column, Numbers):
+            column.forget_plain_cells()
+        elif reason in ("", "it is constant"):
             notes += merge_notes(column.cells, column.values)
     left_out = {table.names[number]: reasons[number] for number in sorted(reasons)}
     if not used:

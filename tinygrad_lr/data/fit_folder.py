@@ -51,9 +51,8 @@ def write(folder: Path, model: Classifier, training: Examples) -> tuple[list[str
         drafts = {folder / n: Path(temporary, n) for n in NAMES if Path(temporary, n).exists()}
         earlier = check_folder(folder)
         # The old files stay on record too, in case this run is stopped before it replaces them.
-        write_atomically(
-            folder / CHECKSUMS, b"\n".join(map(_checksum, [*earlier, *drafts.values()]))
-        )
+        checksums = map(_checksum, [*earlier, *drafts.values()])
+        write_atomically(folder / CHECKSUMS, b"\n".join(checksums))
         for path, draft in drafts.items():
             write_atomically(path, draft.read_bytes())
     for path in earlier:

@@ -7,9 +7,9 @@ import re
 import statistics
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -83,19 +83,27 @@ def _within(count: int, limit: int, what: str) -> None:
         raise ValueError(f"the file is too large: the limit is {limit:,} {what}")
 
 
-def _padded(rows: Iterable[list[str]]) -> tuple[Array, Array]:
+def _padded(rows: Iterator[list[str]]) -> tuple[Array, Array]:
     """The rows as a rectangle, and their widths. One far-off cell is refused before it is built."""
-    texts: list[str] = []
-    widths, widest = [], 0
-    for row in rows:
-        texts += map(str.strip, row)
-        widths.append(len(row))
-        widest = max(widest, len(row))
-        _within(len(widths), MAX_ROWS, "rows")
-        _within(widest, MAX_COLUMNS, "columns")
-        _within(len(widths) * widest, MAX_CELLS, "cells")
-    cells = np.full((len(widths), widest), "", dtype=object)
-    cells[np.arange(widest) < np.c_[widths]] = np.fromiter(texts, object, len(texts))
+    widths: list[int] = []
+
+    def stripped() -> Iterator[Iterator[str]]:
+        widest = 0
+        while block := list(islice(rows, 100)):
+            widths.extend(map(len, block))
+            widest = max(widest, *map(len, block))
+            _within(len(widths), MAX_ROWS, "rows")
+            _within(widest, MAX_COLUMNS, "columns")
+            _within(len(widths) * widest, MAX_CELLS, "cells")
+            yield map(str.strip, chain.from_iterable(block))
+
+    # NumPy's strings take a quarter of the memory of Python's.
+    texts = np.fromiter(chain.from_iterable(stripped()), np.dtypes.StringDType())
+    is_cell = np.arange(max(widths, default=0)) < np.c_[widths]
+    if is_cell.all():
+        return texts.reshape(is_cell.shape), np.array(widths)
+    cells = np.zeros(is_cell.shape, np.dtypes.StringDType())
+    cells[is_cell] = texts
     return cells, np.array(widths)
 
 
@@ -152,7 +160,9 @@ def _text_rows(text: str, separator: str, multiline: bool) -> Iterator[list[str]
             if reader.line_num > lines_read + 1 and not multiline:
                 inside = filter(None, separator.join(row).split("\n"))
                 widths = [len(x) for x in csv.reader(inside, quoting=csv.QUOTE_NONE, **dialect)]
-                if (swallowed := widths.count(width or len(row))) > max(1, len(widths) / 2):
+                # Like a row: as wide as the last one, or as this one unless that is a title.
+                swallowed = sum(n in (width, max(len(row), 2)) for n in widths)
+                if swallowed > max(1, len(widths) / 2):
                     raise ValueError(
                         f'row {number} has a " that makes one cell of what look like {swallowed} '
                         'rows. Remove the " there and the next one, or give --multiline if the '

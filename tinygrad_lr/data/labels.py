@@ -6,8 +6,9 @@ import math
 
 import pandas as pd
 
+from tinygrad_lr.data import spellings
 from tinygrad_lr.data.numerals import is_number, parse, read_numbers
-from tinygrad_lr.data.spellings import NO_TEXT, Note, key, matched, merge_notes, merged, suggestion
+from tinygrad_lr.data.spellings import NO_NUMBER, NO_TEXT, Note, key, suggestion
 from tinygrad_lr.text import listed, quoted
 
 MAX_CLASSES = 50
@@ -27,7 +28,8 @@ def read_labels(
     """The label of each row that has one, the classes (of two, the positive last) and notes."""
     name = quoted(cells.name)
     labels = cells.mask(cells == "") if as_typed else _merged(cells)
-    notes, labels, counts = merge_notes(cells, labels), labels.dropna(), labels.value_counts()
+    notes = spellings.merge_notes(cells, labels)
+    labels, counts = labels.dropna(), labels.value_counts()
     classes = sorted(counts.index, key=_order)
     if len(classes) < 2:
         holds = f"only {quoted(classes[0])}" if classes else "no labels"
@@ -49,7 +51,8 @@ def read_labels(
         return labels, classes, notes
 
     typed = pd.Series([positive], dtype=object)
-    chosen = matched(typed if positive in classes else _merged(typed).fillna(positive), classes)[0]
+    wanted = typed if positive in classes else _merged(typed).fillna(positive)
+    chosen = spellings.matched(wanted, classes)[0]
     if chosen not in classes:
         hint = f"{suggestion(positive, classes)} Its labels are {listed(classes)}"
         raise ValueError(f"column {name} has no label {quoted(positive)}.{hint}")
@@ -64,9 +67,10 @@ def read_labels(
 def _merged(cells: pd.Series[str]) -> pd.Series[str]:
     """Each label in one spelling, and NaN where there is none. +1, 1.0 and 1 are one label."""
     numbers = read_numbers(cells, ".")
-    if numbers.unit or len(numbers.misfits("")):
-        return merged(cells, NO_TEXT)
-    return numbers.values.map(lambda x: f"{x + 0:.15g}", na_action="ignore").astype(object)
+    plain = numbers.values.where(numbers.units == "")
+    texts = plain.map({x: f"{x + 0:.15g}" for x in plain.dropna().unique()}).astype(object)
+    missing = NO_TEXT if len(numbers.misfits("")) else NO_NUMBER
+    return spellings.merged(texts.where(plain.notna(), cells), missing)
 
 
 def _order(label: str) -> tuple[float, str, str]:

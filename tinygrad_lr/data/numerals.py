@@ -6,6 +6,7 @@ import math
 import re
 import statistics
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,7 +20,7 @@ MARKS = (".", ",")
 TWO_READINGS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is about one, or over a thousand
 
 _OTHER = {".": ",", ",": "."}
-_SHORT = r"[+-]?[1-9]\d\d?$"
+_PLAIN = re.compile(r"-?\d+(\.\d+)?([eE][+-]\d+)?")
 _LETTER = re.compile(r"[^\W\deE]")
 _UNIT = re.compile(r" ?([%$€£¥₹]) ?")
 _TYPOGRAPHY = str.maketrans("−–－．\xa0\u202f\u2009'’", "---.     ")
@@ -66,6 +67,10 @@ class Numbers:
     def unit(self) -> str:
         return str(statistics.mode(self.units[self.units != ""].tolist() or [""]))
 
+    def forget_plain_cells(self) -> None:
+        """Text takes far more memory than numbers. Keep only what is missing or in doubt."""
+        self.cells = self.cells[self.values != self.with_comma]
+
     def misfits(self, unit: str) -> pd.Series[str]:
         """The cells that are neither missing nor a number in `unit`."""
         # A currency sign may be left off. A % may not, since 12 could then mean 12% or 1200%.
@@ -79,8 +84,9 @@ def not_a_number(unit: str) -> str:
 
 
 def read_numbers(cells: pd.Series[str], chosen_mark: str | None) -> Numbers:
-    marked = (parse(text)[0] for text in cells.to_numpy() if "." in text or "," in text)
-    mark = next((min(values) for values in marked if len(values) == 1), "")
+    marked = (text for text in cells.to_numpy() if "." in text or "," in text)
+    readings = (parse(text)[0] for text in marked if not TWO_READINGS.fullmatch(text))
+    mark = next((min(values) for values in readings if len(values) == 1), "")
     numbers = _read(cells, mark if chosen_mark in (None, mark) else "")
     return _read(cells, "") if len(numbers.marks) > 1 else numbers
 
@@ -90,7 +96,7 @@ def _read(cells: pd.Series[str], mark: str) -> Numbers:
     texts = cells.tolist()
     if mark != ".":
         texts = ["" if "." in text else text.replace(mark or ".", ".") for text in texts]
-    values, units = np.fromiter(map(_float, texts), float), np.full(len(texts), "")
+    values, units = _floats(texts), np.full(len(texts), "")
     others = ~np.isfinite(values)
     codes, distinct = pd.factorize(cells[others])
     parsed = [parse(text) for text in distinct]
@@ -105,11 +111,12 @@ def _read(cells: pd.Series[str], mark: str) -> Numbers:
     return Numbers(cells, with_mark("."), with_mark(","), units, marks)
 
 
-def _float(text: str) -> float:
-    try:
-        return math.nan if "_" in text else float(text)
-    except ValueError:
-        return math.nan
+def _floats(texts: list[str]) -> Array:
+    """All at once if it can be done, and otherwise with NaN for all but plain digits."""
+    with suppress(ValueError):
+        if "_" not in "".join(texts):  # float() takes 1_0 for 10
+            return np.fromiter(map(float, texts), float)
+    return np.array([float(text) if _PLAIN.fullmatch(text) else math.nan for text in texts])
 
 
 def settle_decimals(
@@ -129,7 +136,8 @@ def settle_decimals(
         mark = chosen or (min(column.marks) if len(column.marks) == 1 else in_table)
         # Semicolons are what spreadsheets write where 1.234 means a thousand and more. And no
         # format writes both 500 and 1.500 if the point starts the decimals.
-        is_padded = doubtful.str.endswith("0").any() and column.cells.str.match(_SHORT).any()
+        has_hundreds = column.values.drop(doubtful.index).abs().between(1, 999).any()
+        is_padded = has_hundreds and doubtful.str.endswith("0").any()
         if not (mark or shown or is_padded or separator == ";" or "," in "".join(doubtful)):
             continue
         row = doubtful.index[0]

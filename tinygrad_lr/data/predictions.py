@@ -26,7 +26,7 @@ def predict_file(model: Any, path: Path, options: FileOptions) -> tuple[str, lis
     """The CSV, and remarks on how the file was read and how many of its rows have an answer."""
     layout = _layout_of(model)
     table = read_table(path, [] if layout.positions else layout.columns, options)
-    columns = [table.column(number) for number in _column_numbers(layout, table)]
+    columns = [table.column(number, table.rows) for number in _column_numbers(layout, table)]
     pairs = list(zip(layout.encodings, columns, strict=True))
     numbers = {
         encoding.name: read_numbers(cells.replace(_BOOLEANS), options.decimal)
@@ -35,7 +35,7 @@ def predict_file(model: Any, path: Path, options: FileOptions) -> tuple[str, lis
     }
     _, notes = settle_decimals(numbers.values(), options.decimal, table.separator, layout.decimal)
     values: list[pd.Series] = []
-    reasons = pd.Series("", table.cells.index, dtype=object)
+    reasons = pd.Series("", table.rows, dtype=object)
     for encoding, cells in pairs:
         if encoding.categories:
             values.append(matched(cells, encoding.categories))
@@ -111,9 +111,9 @@ def _as_csv(table: Table, answers: pd.DataFrame) -> str:
     """The table's own columns, then the answers. No cell can run as a spreadsheet formula."""
     taken = set(map(key, answers.columns))
     names = [f"input {name}" if key(name) in taken else name for name in table.names.values()]
-    texts = answers.select_dtypes(exclude=float).columns
-    output = pd.concat([table.cells.map(_inert), answers], axis=1)
-    output[texts] = answers[texts].fillna("").map(_inert)
+    own = [table.column(number, table.rows).map(_inert) for number in table.names]
+    texts = {name: answers[name].fillna("").map(_inert) for name in ("prediction", "reason")}
+    output = pd.concat([*own, answers.assign(**texts)], axis=1)
     header = [_inert(one_line(name)) for name in (*names, *answers.columns)]
     return output.to_csv(index=False, header=header, lineterminator="\n")
 

@@ -51,7 +51,7 @@ def keys(cells: pd.Series[str]) -> pd.Series[str]:
     return cells.map({text: key(text) for text in cells.unique()}).astype(object)
 
 
-def meanings(cells: pd.Series[str], missing: Iterable[str] = ()) -> pd.Series[str]:
+def meanings(cells: pd.Series[str], missing: Iterable[str]) -> pd.Series[str]:
     """Keys, with NaN for the `missing`. Y, true and 1 become yes if all cells are of that sort."""
     words = keys(cells)
     words = words.mask(words.isin(missing))

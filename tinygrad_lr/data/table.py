@@ -24,7 +24,8 @@ _STATISTIC = re.compile(r"(average|avg|mean|median|count|sd|std|stdev|max(imum)?
 class Table:
     """Text cells, with rows and columns under their numbers in the file."""
 
-    cells: pd.DataFrame
+    grid: Array  # the whole file, counted from 0
+    rows: pd.Index
     names: dict[int, str]
     header: list[str]  # empty if the file has none
     overlong_rows: list[int]  # they have cells beyond the last column, so theirs may have shifted
@@ -32,8 +33,9 @@ class Table:
     separator: str
     notes: list[Note]
 
-    def column(self, number: int) -> pd.Series[str]:
-        return self.cells[number].rename(self.names[number])
+    def column(self, number: int, rows: pd.Index) -> pd.Series[str]:
+        cells = self.grid[:, number - 1].astype(object)[rows - 1]
+        return pd.Series(cells, rows, object, self.names[number], copy=False)
 
     def find(self, name: str) -> int:
         """The number of the one column that has this name."""
@@ -78,7 +80,9 @@ def read_table(path: Path, names: Sequence[str], options: FileOptions) -> Table:
     if not has_header:
         text = f"The file has no header, so row {first + 1} is data and columns go by number."
         notes.append(Note("reinterpreted", 1, text))
-    elif is_a_cell_short and len(set(grid[rows, 0])) == len(rows):  # as R's write.table leaves it
+    elif is_a_cell_short and len(set(grid[:, 0].astype(object)[rows])) == len(
+        rows
+    ):  # as R's write.table leaves it
         header.insert(0, "")
         text = "The header is one cell short, so each row's first cell was taken for its name."
         notes.append(Note("reinterpreted", len(rows), text))
@@ -89,17 +93,16 @@ def read_table(path: Path, names: Sequence[str], options: FileOptions) -> Table:
         text = f"The number of cells is unusual in {rows_named(uneven)}. They count from the left."
         notes.append(Note("reinterpreted", len(uneven), text))
 
-    columns = np.array([n for n in range(width) if not header or header[n] or any(filled[rows, n])])
+    columns = [n + 1 for n in range(width) if not header or header[n] or filled[rows, n].any()]
     if len(columns) == 1:  # here a blank row is a missing value, and must keep its place
         rows = np.arange(first + has_header, rows[-1] + 1)
     blank = np.setdiff1d(np.arange(rows[0], rows[-1]), rows, assume_unique=True)
     for which, why in ((above + 1, "above the table"), (blank + 1, "as blank")):
         if len(which):
             notes.append(Note("skipped", len(which), f"Skipped {why}: {rows_named(which)}."))
-    cells = pd.DataFrame(grid[np.ix_(rows, columns)], rows + 1, columns + 1, object, copy=False)
-    titles = {n: (header[n - 1] if header else "") or numbered(n) for n in (columns + 1).tolist()}
-    summaries = _summary_rows(cells)
-    return Table(cells, titles, header, (overlong + 1).tolist(), summaries, separator, notes)
+    titles = {n: (header[n - 1] if header else "") or numbered(n) for n in columns}
+    index, summaries = pd.Index(rows + 1), _summary_rows(grid, rows[-10:])
+    return Table(grid, index, titles, header, (overlong + 1).tolist(), summaries, separator, notes)
 
 
 def _name(cell: str) -> str:
@@ -110,7 +113,7 @@ def _start(grid: Array, rows: Array, names: Sequence[str], chosen: int | None) -
     """Which of the top `rows` is the table's first, and whether it is a header."""
     if chosen:
         return chosen - 1, True
-    top = grid[rows]
+    top = np.array([grid[row].tolist() for row in rows], object)
     counts = (top != "").sum(axis=1)
     width = usual(counts.tolist())
     wide = np.argmax(counts * 2 > width)  # a title fills few of the columns
@@ -147,14 +150,14 @@ def _signs(row: Array, others: Array) -> tuple[bool, bool, bool]:
     return any(map(is_number, row)), repeats, heads_numbers
 
 
-def _summary_rows(cells: pd.DataFrame) -> dict[int, str]:
-    """Those of the last rows that begin with "Total", "Mean" or the like, unless as a category."""
+def _summary_rows(grid: Array, last_rows: Array) -> dict[int, str]:
+    """Those of the rows that begin with "Total", "Mean" or the like, unless as a category."""
     found = {}
-    for row in cells.index[-10:]:
-        filled = cells.loc[row][cells.loc[row] != ""]
-        word, *rest = [*map(key, filled)] or [""]
+    for row in last_rows.tolist():
+        word, *rest = [key(cell) for cell in grid[row] if cell] or [""]
         fits = _TOTAL.fullmatch(word) or (_STATISTIC.fullmatch(word) and all(map(is_number, rest)))
-        if fits and (cells[filled.index[0]] == filled.iloc[0]).sum() == 1:
-            found[row] = word
+        column = np.argmax(grid[row] != "")
+        if fits and np.sum(grid[:, column] == grid[row, column]) == 1:
+            found[row + 1] = word
     people = [row for row, word in found.items() if word in ("max", "min")]  # unless both appear
     return {row: word for row, word in found.items() if [row] != people}
