@@ -108,7 +108,7 @@ def main():
         print(f"\n{f'Training on the penguins for {SECONDS} s':<44}frames a second (at most 30)")
         for name, setup in [
             ("one sigmoid", ""),
-            ("one sigmoid, from step 600", "step=600"),
+            ("one sigmoid, from step 1,300", "step=1300"),
             ("a hidden layer", "neuron=hidden"),
         ]:
             visit(page, f"{address}#{setup}")

@@ -102,7 +102,8 @@ export class Chart {
   }
 
   line(points, kind) {
-    this.add("polyline", { points: points.map(([x, y]) => `${this.x(x)},${this.y(y)}`).join(" "), class: kind });
+    const pixels = points.map(([x, y]) => `${this.x(x).toFixed(1)},${this.y(y).toFixed(1)}`);
+    this.add("polyline", { points: pixels.join(" "), class: kind });
   }
 
   dot([x, y], radius, kind) {

@@ -44,7 +44,7 @@ export function drawCurve({ losses, others }) {
     ? { range: [-2, Math.max(2, 1.05 * height(highest))], title: "loss", format: (power) => short(10 ** power) }
     : { range: [0, 1.08 * highest], title: "loss" };
   const last = Math.max(losses.length, others.length) - 1;
-  const end = [20, 60, 100, 150, 200, 300, 500, 1000].find((end) => last <= end) ?? last;
+  const end = [20, 60, 100, 150, 200, 300, 500, 1000, 2000].find((end) => last <= end) ?? last;
   curve.begin({ range: [0, end], title: "step" }, up);
   const placed = (series) => series.map((loss, i) => [i, height(loss)]);
   curve.layer("losses", [others, losses], () => {

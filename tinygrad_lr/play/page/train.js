@@ -6,6 +6,7 @@ import { Points, watchPlane } from "./points.js";
 import { Refusal, Stopped, address, ask, byId, element, oneAtATime, remember, sentence, unshared } from "./shared.js";
 
 const FRAME = 1000 / 30; // ms
+const FASTEST = 5; // steps a frame
 const AHEAD = 30; // steps that are taken early, so that most frames need only one request
 const FARTHEST_START = 50;
 const CONTROLS = ["data", "neuron", "loss", "rate", "batch", "decay"];
@@ -221,7 +222,7 @@ export const refresh = oneAtATime(async () => {
   if (stopAt === null) return;
   await new Promise((resolve) => setTimeout(resolve, began + FRAME - performance.now()));
   // The first steps matter most, so a run starts at one step a frame and gathers speed.
-  if (stopAt !== null && run.history.length) step = Math.min(stopAt, step + 1 + Math.floor(step / 100));
+  if (stopAt !== null && run.history.length) step = Math.min(stopAt, step + Math.min(FASTEST, 1 + Math.floor(step / 100)));
   refresh();
 }, byId("train"));
 
