@@ -31,6 +31,9 @@ bench: .venv/has-bench
 	$(BIN)/python benchmarks/logistic_fit.py
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/playground.py
+	$(BIN)/python benchmarks/fit_scaling.py
+	$(BIN)/python -m benchmarks.marking
 
 figures: .venv/has-test
 	$(BIN)/python docs/make_figures.py

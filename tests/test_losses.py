@@ -156,3 +156,10 @@ def test_short_of_saturation_the_gradient_passes_through_p_with_every_digit(z, y
         s = 1 / (1 + mpmath.exp(-z))
         expected = [-y * mpmath.log(s) - (1 - y) * mpmath.log(1 - s), (s - y) / s / (1 - s), s - y]
     assert_allclose([loss.item(), p.grad, logit.grad], np.array(expected, float), rtol=1e-14)
+
+
+def test_a_probability_that_was_made_a_parameter_gets_its_gradient():
+    p = tg.sigmoid(tg.Tensor([40, 0]))
+    p.requires_grad = True
+    tg.binary_cross_entropy(p, [1, 1]).backward()
+    assert p.grad.tolist() == [-0.5, -1]

@@ -1,4 +1,5 @@
 import copy
+import functools
 import pickle
 
 import numpy as np
@@ -96,11 +97,21 @@ def test_a_layer_that_hides_a_parameter_is_refused():
         def __call__(self, x):
             return self.parts[0](x)
 
-    with pytest.raises(TypeError, match=r"Make Dense a subclass of tg\.nn\.Module"):
-        nn.Sequential(Dense())
+    linear = nn.Linear(2, 1)
+    for layer in (Dense(), linear.forward, functools.partial(tg.matmul, linear.weight)):
+        with pytest.raises(TypeError, match="holds a parameter but is no Module"):
+            nn.Sequential(layer)
+        with pytest.raises(TypeError, match="holds a parameter but is no Module"):
+            nn.Module().layers = [layer]
     assert nn.Sequential(tg.relu, tg.softmax, np.tanh, lambda x: 2 * x)(X).shape == X.shape
 
 
 def test_a_model_that_ends_in_softmax_can_be_pickled():
     model = nn.Sequential(nn.Linear(2, 3), tg.softmax)
     assert_array_equal(pickle.loads(pickle.dumps(model))(X).data, model(X).data)
+
+
+def test_a_built_in_op_as_a_layer_survives_copying_and_pickling():
+    model = nn.Sequential(nn.Linear(2, 1), tg.relu)
+    assert copy.deepcopy(model)[1] is pickle.loads(pickle.dumps(model))[1] is tg.relu
+    assert copy.deepcopy(tg.Op("mine", np.sin)).forward is np.sin

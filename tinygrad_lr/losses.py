@@ -8,7 +8,7 @@ import numpy as np
 from tinygrad_lr import ops
 from tinygrad_lr.engine.op import Call, Op
 from tinygrad_lr.engine.tensor import Tensor
-from tinygrad_lr.engine.values import Array, Operand, Symbolic, as_floats, is_float
+from tinygrad_lr.engine.values import Array, Operand, Symbolic, as_floats, as_numbers, is_float
 from tinygrad_lr.ops import examples
 from tinygrad_lr.ops.pure_numpy import pure_numpy
 
@@ -41,14 +41,15 @@ def binary_cross_entropy(p: Any, y: Any, reduction: Reduction = "mean") -> Opera
         return _reduce(ops.bce(p, y), reduction)
     if _may_be_saturated(z.value):
         return _reduce(bce_of_sigmoid(z, y), reduction)
-    # Close to 1, a float holds few digits of 1 − p. 1 / (1 + eᶻ) is that number with them all.
+    # Close to 1, a float holds few digits of 1 − p. 1 / (1 + eᶻ) is the same number with all its
+    # digits, so the op is told the difference.
     rounding = (1 / (1 + np.exp(z.value)) - (1 - p.value)) * (z.value > 0)
     return _reduce(ops.bce(p, y, rounding=rounding), reduction)
 
 
 def cross_entropy(logits: Any, labels: Any, reduction: Reduction = "mean") -> Operand:
     """−ln softmax(logits)[label], for logits of shape (rows, classes) and one class per row."""
-    logits, labels = _floats(logits), np.copy(_value(labels))
+    logits, labels = _floats(logits), as_numbers(_value(labels))
     if logits.ndim not in (1, 2) or labels.shape != logits.shape[:-1]:
         problem = (
             f"cross_entropy needs logits of shape (rows, classes) and labels of shape (rows,), "
@@ -142,9 +143,9 @@ def _may_be_saturated(z: Array) -> bool:
 def _logit_of(p: Any) -> Tensor | None:
     """z, if p = σ(z) and neither has been edited since."""
     logit: _Logit | None = getattr(p, "_logit", None)
-    if logit and logit.z.value is logit.z_value and p.value is logit.p_value:
-        return logit.z
-    return None
+    if logit is None or (p.requires_grad and not logit.z.requires_grad):  # p was made a parameter
+        return None
+    return logit.z if logit.z.value is logit.z_value and p.value is logit.p_value else None
 
 
 def _remember_logit(p: Tensor, z: Tensor) -> None:

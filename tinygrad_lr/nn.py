@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
-from types import ModuleType
+from functools import partial
+from types import MethodType, ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from tinygrad_lr.engine import foreign_names
 from tinygrad_lr.engine.recording import mode, set_mode
 from tinygrad_lr.engine.storage import serial_numbers
 from tinygrad_lr.engine.tensor import Tensor
-from tinygrad_lr.engine.trees import branches
+from tinygrad_lr.engine.trees import branches, leaves
 from tinygrad_lr.engine.values import Array, Operand
 
 
@@ -52,15 +53,15 @@ class Module:
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Take the values from a `state_dict()`: all of them or, on an error, none."""
-        leaves = self._leaves()
-        missing, unexpected = leaves.keys() - state.keys(), state.keys() - leaves.keys()
+        own = self._leaves()
+        missing, unexpected = own.keys() - state.keys(), state.keys() - own.keys()
         if missing or unexpected:
             raise ValueError(f"missing keys {sorted(missing)}, unexpected {sorted(unexpected)}")
-        for path, leaf in leaves.items():
+        for path, leaf in own.items():
             if np.shape(state[path]) != leaf.shape:
                 raise ValueError(f"{path} has shape {leaf.shape}, not {np.shape(state[path])}")
-        values = {path: leaf.copy_to_fit(state[path], "value") for path, leaf in leaves.items()}
-        for path, leaf in leaves.items():
+        values = {path: leaf.copy_to_fit(state[path], "value") for path, leaf in own.items()}
+        for path, leaf in own.items():
             leaf.overwrite(values[path])
 
     def _leaves(self) -> dict[str, Tensor]:
@@ -84,6 +85,12 @@ class Module:
             and isinstance(value, np.ndarray | np.number)
         ):
             raise TypeError(f"an array in place of {name} would never train. Set {name}.data")
+        for layer in filter(callable, leaves(value)):
+            if not isinstance(layer, Module) and _hides_parameter(layer, set()):
+                raise TypeError(
+                    f"{layer!r} holds a parameter but is no Module, so it would never train. "
+                    "Make it a subclass of tg.nn.Module"
+                )
         super().__setattr__(name, value)
 
     def __repr__(self) -> str:
@@ -116,6 +123,10 @@ def _hides_parameter(layer: Any, seen: set[int]) -> bool:
     seen.add(id(layer))
     if isinstance(layer, Tensor):
         return layer.is_parameter
+    if isinstance(layer, partial):
+        layer = (layer.func, layer.args, layer.keywords)
+    elif isinstance(layer, MethodType) and layer.__name__ == "forward":
+        layer = layer.__self__
     members = branches(getattr(layer, "__dict__", layer))
     return any(_hides_parameter(member, seen) for _, member in members)
 
@@ -170,11 +181,6 @@ class Sequential(Module):
         for position, layer in enumerate(layers):
             if not callable(layer) or isinstance(layer, type):
                 raise TypeError(f"Sequential takes layers such as Tanh(), but got {layer!r}")
-            if not isinstance(layer, Module) and _hides_parameter(layer, set()):
-                raise TypeError(
-                    f"layer {position} holds a parameter but is no Module, so it would never "
-                    f"train. Make {type(layer).__name__} a subclass of tg.nn.Module"
-                )
             setattr(self, str(position), layer)  # gives PyTorch's paths: "0.weight"
 
     def __iter__(self) -> Iterator[Module]:

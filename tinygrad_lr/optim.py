@@ -54,10 +54,10 @@ class Optimizer(ABC):
     def _require_fresh_gradients(self, params: list[Tensor]) -> None:
         if not params:
             raise RuntimeError("no parameter has a gradient. Call loss.backward() before step()")
-        if any(p.grad_began < self._last_step and p.grad.any() for p in params):
+        if any(p.grad_began.serial < self._last_step and p.grad.any() for p in params):
             raise RuntimeError(
-                "this gradient holds that of a loss from before the last step(), with the old "
-                "weights. Call zero_grad() before backward(), and compute the loss inside the loop"
+                ".grad includes the gradient of a loss from before the last step(). Call "
+                "zero_grad() before backward(), and compute the loss inside the loop"
             )
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -1,5 +1,6 @@
 """Numbers, arrays, names and lists as short text, for every message and view."""
 
+import re
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -10,6 +11,8 @@ from tinygrad_lr.engine.values import Array
 
 LONGEST_NAME = 80
 MAX_LISTED = 4  # a larger array is summarised by its range
+_FORMULA_START = re.compile(r"(^|[;\t\n])(?=[ \"]*[=+\-@＝＋－＠])")
+_SIGNED_NUMBER = re.compile(r"[+-][\d., ]*(?:[eE][+-]?\d+)?%?")
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _ASCII = str.maketrans(
     {
@@ -102,3 +105,8 @@ def any_of(names: Sequence[str]) -> str:
     """For a sentence: w, b or c."""
     *others, last = names if len(names) <= 4 else [*names[:3], f"{len(names) - 3:,} more"]
     return f"{', '.join(others)} or {last}" if others else last
+
+
+def as_spreadsheet_text(text: str) -> str:
+    """An apostrophe makes a spreadsheet take what follows as text. −1 must stay a number."""
+    return text if _SIGNED_NUMBER.fullmatch(text) else _FORMULA_START.sub(r"\1'", text)

@@ -22,7 +22,7 @@ def test_integers_become_float64():
     x = leaf(3)
     (x / 4).backward()
     assert (x.dtype, x.grad) == (np.float64, 0.25)
-    assert isinstance(x.data, np.float64)
+    assert isinstance(x.data, np.ndarray)
     assert isinstance(x.grad, np.ndarray)
 
 
@@ -258,3 +258,25 @@ def test_a_table_of_numbers_and_booleans_is_taken_and_a_masked_array_is_not():
 def test_every_op_is_a_plain_record_with_a_docstring():
     assert all(type(op) is tg.Op and op.__doc__ and op.examples for op in tg.ops.BUILT_IN.values())
     assert "(eˣ)′ = eˣ" in pydoc.render_doc(tg.exp)
+
+
+def test_a_scalar_can_be_edited_through_data_like_any_array():
+    b = leaf(3)
+    flat = b.data.reshape(-1)
+    for edit, expected in [(lambda: b.data.fill(4), 16), (lambda: flat.put(0, 5), 25)]:
+        edit()
+        assert (b * b).item() == expected
+    b.data.flat[0] += 1
+    saved = b.data
+    b.data += 1
+    assert (saved, b.item()) == (6, 7)
+
+
+def test_masked_rows_and_labels_are_refused():
+    masked = np.ma.masked_equal([0, 1], 1)
+    with pytest.raises(TypeError, match="masked"):
+        tg.Tensor([np.zeros(2), masked])
+    with pytest.raises(TypeError, match="masked"):
+        tg.cross_entropy(np.eye(2), masked)
+    with pytest.raises(ValueError, match="masked"):
+        tg.Perceptron().fit(np.eye(2), masked)

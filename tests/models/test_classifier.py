@@ -196,6 +196,8 @@ def test_score_refuses_labels_in_the_other_coding():
     model = tg.Perceptron().fit([[1], [2]], [0, 1])
     with pytest.raises(ValueError, match="such as -1"):
         model.score([[1], [2]], [-1, 1])
+    with pytest.raises(ValueError, match="such as 2"):
+        model.score([[1], [2]], [1, 2])
     assert model.score([[1], [2]], [0, 7]) == 0.5
 
 
@@ -215,10 +217,11 @@ def test_rows_and_labels_in_different_orders_are_refused(model):
             use(shuffled, labels)
 
 
-def test_column_names_may_mix_text_and_numbers(model):
-    table = pd.DataFrame(X, columns=["a", 2024])
+@pytest.mark.parametrize("names", [["a", 2024], pd.MultiIndex.from_product([["a", "b"], ["mean"]])])
+def test_column_names_need_not_be_text(model, names):
+    table = pd.DataFrame(X, columns=names)
     expected = model.fit(table, y).decision_function(table)
-    assert_array_equal(model.decision_function(table[[2024, "a"]]), expected)
+    assert_array_equal(model.decision_function(table.iloc[:, ::-1]), expected)
 
 
 @pytest.mark.parametrize("labels", [["No", "Yes"], ["no", "Yes"], ["n", "y"]])

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from tinygrad_lr.engine.values import Shape
+from tinygrad_lr.text import for_terminal
 
 Status = Literal["pass", "fail", "inconclusive"]
 MAX_NOTES = 6
@@ -50,7 +51,7 @@ class Report:
     def __repr__(self) -> str:
         width = max((len(label) for label, _ in self.details), default=0)
         lines = [f"  {label:<{width}}  {text}" for label, text in self.details]
-        return "\n".join([f"{self.status.upper()}: {self.reason}", *lines])
+        return for_terminal("\n".join([f"{self.status.upper()}: {self.reason}", *lines]))
 
     def _repr_html_(self) -> str:
         cell = '<td style="text-align: left">{}</td>'.format

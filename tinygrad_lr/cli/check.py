@@ -149,7 +149,7 @@ def _print_class(results: dict[Path, Result]) -> None:
 
 
 def _as_csv(results: dict[Path, Result], questions: list[str]) -> bytes:
-    from tinygrad_lr.data.predictions import _inert
+    from tinygrad_lr.text import as_spreadsheet_text
 
     questions = questions or list(dict.fromkeys(x for r in results.values() for x in r.marks))
     rows = [["file", *questions, "number right", "comments"]]
@@ -161,7 +161,9 @@ def _as_csv(results: dict[Path, Result], questions: list[str]) -> bytes:
         comments = " | ".join([*result.problems, *slips, *result.notes])
         rows.append([str(path), *outcomes, str(outcomes.count("right")), comments])
     text = io.StringIO()
-    csv.writer(text).writerows([_inert(_one_line(cell)) for cell in row] for row in rows)
+    csv.writer(text).writerows(
+        [as_spreadsheet_text(_one_line(cell)) for cell in row] for row in rows
+    )
     return text.getvalue().encode("utf-8-sig")  # with this mark, Excel reads Zoë's name right
 
 

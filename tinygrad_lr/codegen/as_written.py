@@ -43,7 +43,7 @@ class AsWritten:
         if id(step.node) not in self._reached:  # no gradient flowed into it: a new pass has begun
             self._reached, self._first = {id(step.node)}, step
         assert step.node.call is not None
-        self._reached.add(id(step.node.call.inputs[step.position]))
+        self._reached.add(id(step.node.call.inputs[step.input_index]))
 
     @property
     def source(self) -> str:

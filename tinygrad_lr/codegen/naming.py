@@ -34,7 +34,7 @@ class Labels:
         """Hear of one edge of the backward loop."""
         node, call = step.node, step.node.call
         assert call is not None
-        self._totals[call.inputs[step.position]] = step.total
+        self._totals[call.inputs[step.input_index]] = step.total
         if output := _node_of(node):
             if call.op is not ops.clone and (name := node.name or assigned_name(node.origin)):
                 self.chosen[output] = name

@@ -3,14 +3,12 @@
 It keeps their checksums there too, so that a later fit can tell them from the user's own files.
 """
 
-import copy
 import hashlib
 import os
 import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
 from matplotlib.figure import Figure
 
 from tinygrad_lr.data.dataset import Examples
@@ -18,8 +16,6 @@ from tinygrad_lr.data.model_file import save
 from tinygrad_lr.engine.tensor import Tensor
 from tinygrad_lr.files import require_writable, write_atomically
 from tinygrad_lr.models.classifier import Classifier
-from tinygrad_lr.models.mlp import MLPClassifier
-from tinygrad_lr.models.scaling import standardise
 from tinygrad_lr.views.draw import draw
 from tinygrad_lr.views.plots import plot_decision_boundary, plot_loss_curve, save_figure
 from tinygrad_lr.views.render import NoRenderer
@@ -98,12 +94,6 @@ def _first_step(model: Classifier, training: Examples) -> Tensor:
     averages = by_class.mean()[by_class.size() > 1]  # the average of one row is that row
     if averages.empty:
         averages = X.mean().to_frame(y[0]).T
-    start = copy.copy(model)
-    weights = [np.zeros_like(weight) for weight in model._weights()]
-    if isinstance(model, MLPClassifier):
-        w, b, *later_layers = (weight.numpy() for weight in model._random_weights())
-        weights = [*standardise(X.to_numpy()).in_original_units(w, b), *later_layers]
-    start._store(weights)
-    loss = start.loss(averages, averages.index)
+    loss = model.at_start(X).loss(averages, averages.index)
     loss.backward()
     return loss

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +12,11 @@ from tinygrad_lr.data.layout import Encoding, Layout
 from tinygrad_lr.data.numerals import not_a_number, read_numbers, settle_decimals
 from tinygrad_lr.data.spellings import NO_TEXT, key, keys, matched, merge_notes, one_line
 from tinygrad_lr.data.table import Table, numbered, read_table
-from tinygrad_lr.text import listed, quoted
+from tinygrad_lr.text import as_spreadsheet_text, listed, quoted
 
 # How a column that was boolean in a DataFrame, and so a number to the model, arrives in a file.
 _BOOLEANS = {"True": "1", "TRUE": "1", "true": "1", "False": "0", "FALSE": "0", "false": "0"}
 # Where ; or a tab is the separator, a spreadsheet starts a new cell after one, quotes or not.
-_FORMULA_START = re.compile(r"(^|[;\t\n])(?=[ \"]*[=+\-@＝＋－＠])")
-_SIGNED_NUMBER = re.compile(r"[+-][\d., ]*(?:[eE][+-]?\d+)?%?")
 
 
 def predict_file(model: Any, path: Path, options: FileOptions) -> tuple[str, list[str]]:
@@ -111,13 +108,10 @@ def _as_csv(table: Table, answers: pd.DataFrame) -> str:
     """The table's own columns, then the answers. No cell can run as a spreadsheet formula."""
     taken = set(map(key, answers.columns))
     names = [f"input {name}" if key(name) in taken else name for name in table.names.values()]
-    own = [table.column(number, table.rows).map(_inert) for number in table.names]
-    texts = {name: answers[name].fillna("").map(_inert) for name in ("prediction", "reason")}
+    own = [table.column(number, table.rows).map(as_spreadsheet_text) for number in table.names]
+    texts = {
+        name: answers[name].fillna("").map(as_spreadsheet_text) for name in ("prediction", "reason")
+    }
     output = pd.concat([*own, answers.assign(**texts)], axis=1)
-    header = [_inert(one_line(name)) for name in (*names, *answers.columns)]
+    header = [as_spreadsheet_text(one_line(name)) for name in (*names, *answers.columns)]
     return output.to_csv(index=False, header=header, lineterminator="\n")
-
-
-def _inert(text: str) -> str:
-    """An apostrophe makes a spreadsheet take what follows as text. −1 must stay a number."""
-    return text if _SIGNED_NUMBER.fullmatch(text) else _FORMULA_START.sub(r"\1'", text)

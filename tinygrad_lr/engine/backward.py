@@ -24,10 +24,11 @@ def backpropagate(
     """∂root/∂t for each tensor t behind `root`, starting from ∂root/∂root = `seed`.
 
     Pass over the last two arguments at first: only transforms.py needs them. Tensors made before
-    serial number `since` count as constants, and `call_of` can hand the rules other values.
+    serial number `since` count as constants, and `call_of(node)` is normally just `node.call`.
     """
     gradients = {root: seed}
-    for node in reversed(topological_order(root, since)):  # all of a node's users come before it
+    # From the root backwards, so that a node's gradient is complete by the time that we reach it.
+    for node in reversed(topological_order(root, since)):
         for index, parent in node.parents:
             if parent.serial < since:
                 continue
@@ -39,9 +40,8 @@ def backpropagate(
             else:
                 gradients[parent] = contribution
             if mode.observer:
-                mode.observer(
-                    Step(node, index, upstream, returned, contribution, gradients[parent])
-                )
+                total = gradients[parent]
+                mode.observer(Step(node, index, upstream, returned, contribution, total))
     return gradients
 
 
@@ -82,7 +82,7 @@ class Step(NamedTuple):
     """One edge of a backward pass, for whoever watches it."""
 
     node: Tensor
-    position: int  # which of the node's inputs the edge leads to
+    input_index: int  # which of the node's inputs the edge leads to
     upstream: Operand  # the gradient that had reached the node
     returned: Operand  # what the rule made of it
     contribution: Operand  # the same after unbroadcasting

@@ -12,7 +12,7 @@ An operation is written once, as a forward function and one *rule* per input. Th
 
 A rule gets the *upstream gradient* g = ∂loss/∂out, and returns g times the local derivative of the
 output by its own input. For arrays that local derivative is a Jacobian matrix, which a rule never
-needs to build. It returns only the product, and so is called a vector-Jacobian product.
+needs to build. It returns only g times that matrix, which is called a vector-Jacobian product.
 
     >>> product = multiply(Tensor(2, requires_grad=True), 3)
     >>> print(product.call.backward(0, upstream=10))
@@ -79,7 +79,7 @@ class Op:
         out = Tensor.holding(call.output, requires_grad=bool(parents))
         if parents:  # otherwise it is a constant, and backward has nowhere to go from it
             out.call, out.parents, out.scope = call, parents, mode.scope
-        for hook in self.hooks:
+        for hook in self.hooks:  # most ops have none
             hook(out, call)
         return out
 

@@ -7,7 +7,7 @@ from then on and leaves earlier graphs as they ran.
 from __future__ import annotations
 
 import itertools
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy import ndarray
@@ -28,12 +28,17 @@ _COPY_INSIDE_GRAD = (
 )
 
 
+class Moment(NamedTuple):
+    serial: int  # of a tensor made at that time
+    value: Array  # what this tensor held then
+
+
 class Storage:
     call: Call | None
     name: str | None = None
     scope: Scope = ()  # of the op that made it
     is_parameter = False  # true for a leaf that requires a gradient, or did before it was frozen
-    grad_began = -1  # the serial number of the first loss whose gradient is in .grad
+    grad_began = Moment(-1, None)  # when the sum in .grad began
     _requires_grad: bool
     _data: Array = None
     _grad: Array = None
@@ -74,25 +79,29 @@ class Storage:
 
     @property
     def data(self) -> Array:
-        """The current value as a writable array or, for a scalar, as a NumPy number."""
-        if self._data is not None:
-            return self._data
-        data = np.array(self._value)
-        if not self.shape:
-            return data[()]
-        self._data = data
-        return data
+        """The current value as a writable array."""
+        value = self.value
+        if self._data is None:
+            self._data = np.array(value)
+        return self._data
 
     @data.setter
     def data(self, new: Any) -> None:
-        if new is None or new is not self._data:  # `p.data -= step` assigns the same array back
-            self._value, self._data = read_only(self.copy_to_fit(new, "value")), None
+        data, before = self._data, self._value
+        is_update = new is data and new is not None  # `p.data -= step` assigns the same array back
+        if is_update and self.shape:
+            return
+        self._value, self._data = read_only(self.copy_to_fit(new, "value")), None
+        if (
+            is_update
+        ):  # a scalar acts as a Python number does: whoever kept the old one still has it
+            data[...] = before
 
     def overwrite(self, new: Any) -> None:
-        """`self.data[...] = new`, for a scalar too. Plain assignment makes a new array instead."""
+        """Update in place, as `self.data -= step` does. Plain assignment makes a new array."""
         data = self._data
         self.data = new
-        if data is not None:
+        if data is not None and self.shape:
             data[...] = self._value
             self._data = data
 
@@ -107,7 +116,14 @@ class Storage:
     def grad(self, new: Any) -> None:
         if new is not self._grad:  # `p.grad *= 0.5` assigns the same array back
             self._grad = None if new is None else self.copy_to_fit(new, "gradient")
-            self.grad_began = next(serial_numbers)
+            if new is not None:
+                self.grad_began = Moment(next(serial_numbers), self.value)
+
+    def add_to_grad(self, gradient: Array, loss: Storage) -> None:
+        if self.grad is None or not self.grad.any():
+            self._grad, self.grad_began = read_only(gradient), Moment(loss.serial, self._value)
+        else:
+            self._grad = self.grad + gradient
 
     def copy_to_fit(self, new: Any, role: str) -> Array:
         """A copy of `new` in this tensor's dtype. It must have this tensor's shape."""

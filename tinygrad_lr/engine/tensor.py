@@ -10,9 +10,9 @@ Start here. This file, op.py and backward.py are all of backprop.
 That was the forward pass. Each result points to the tensors that it came from, its *parents*, so
 together they form a graph:
 
-    a ──┬──► product = a × b ──► loss = product + a
-    b ──│──────┘                   ▲
-        └──────────────────────────┘
+    b ────► product = a × b ────► loss = product + a
+               ▲                    ▲
+    a ─────────┴────────────────────┘
 
 The backward pass starts from ∂loss/∂loss = 1 and follows each arrow in reverse, multiplying by
 that arrow's local derivative. Two paths lead back to a, so it gets 1 × b + 1 = 4.
@@ -66,10 +66,7 @@ class Tensor(Methods, Storage):
                 if tensor.call is not None:
                     tensor._grad = read_only(total)
                 elif tensor.requires_grad:  # it may have been frozen since the forward pass
-                    if tensor.grad is None or not tensor.grad.any():
-                        tensor._grad, tensor.grad_began = read_only(total), self.serial
-                    else:
-                        tensor._grad = tensor.grad + total
+                    tensor.add_to_grad(total, loss=self)
 
     # Each operator calls an Op. Python tries the second form when the Tensor is on the right.
 

@@ -29,7 +29,7 @@ def as_numbers(data: Any) -> Array:
     """A copy of `data` as an array of real numbers or booleans."""
     if isinstance(data, list | tuple) and _starts_symbolic(data):
         return np.stack([as_numbers(part) for part in data])
-    if isinstance(data, ndarray) and type(data) is not ndarray and np.ma.isMaskedArray(data):
+    if _is_masked(data):
         raise TypeError("a masked array would have its hidden values used. Pass array.filled(0)")
     array = np.copy(data)
     if array.dtype.kind in "biuf":
@@ -38,6 +38,12 @@ def as_numbers(data: Any) -> Array:
     if array.dtype == object and all(isinstance(x, Real | np.bool_) for x in array.flat):
         return array.astype(float64)
     raise TypeError(f"expected real numbers, got {type(data).__name__} of dtype {array.dtype}")
+
+
+def _is_masked(data: Any) -> bool:
+    if isinstance(data, list | tuple):
+        return bool(data) and not isinstance(data[0], Real) and any(map(_is_masked, data))
+    return isinstance(data, ndarray) and type(data) is not ndarray and np.ma.isMaskedArray(data)
 
 
 def _starts_symbolic(data: Any) -> bool:

@@ -1,5 +1,6 @@
 """What the three classifiers share: fitting, predicting and scoring, as in scikit-learn."""
 
+import copy
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -58,6 +59,10 @@ class Classifier(Settings, ABC):
         """The mean loss on rows `X`, whose class numbers are `y`."""
 
     @abstractmethod
+    def _first_weights(self, data: Scaled) -> list[Tensor]:
+        """The weights that training starts from."""
+
+    @abstractmethod
     def _learn(self, data: Scaled, y: Array) -> Iterator[Epoch]:
         """Train, reporting after each epoch. Then set `converged_`, and add to `notes_`."""
 
@@ -107,15 +112,15 @@ class Classifier(Settings, ABC):
         for epoch in self._learn(data, inputs.class_numbers(labels, self.classes_)):
             self.loss_curve_.append(epoch.loss)
             if on_epoch:
-                self._keep(epoch)
+                self._keep(epoch.weights, epoch.data)
                 on_epoch(self.n_iter_, epoch.limit, epoch.loss)
-        self._keep(epoch)
+        self._keep(epoch.weights, epoch.data)
         if not np.isfinite(self.forward(self._weights(), features)).all():
             raise ValueError("the weights overflowed. Use a smaller lr, or rescale X")
 
-    def _keep(self, epoch: Epoch) -> None:
-        w, b, *later_layers = (p.numpy() for p in epoch.weights)
-        self._store([*epoch.data.in_original_units(w, b), *later_layers])
+    def _keep(self, weights: list[Tensor], data: Scaled) -> None:
+        w, b, *later_layers = (p.numpy() for p in weights)
+        self._store([*data.in_original_units(w, b), *later_layers])
 
     def decision_function(self, X: Any) -> Array:
         """The score z: one per row for two classes, and otherwise one per row and class."""
@@ -145,6 +150,12 @@ class Classifier(Settings, ABC):
         loss: Tensor = self.loss_on(weights, Tensor(features, name="X"), Tensor(numbers, name="y"))
         loss.name = "loss"
         return loss
+
+    def at_start(self, X: Any) -> Self:
+        """A copy of this model with the weights that its training on `X` started from."""
+        start, data = copy.copy(self), standardise(self.features(X))
+        start._keep(self._first_weights(data), data)
+        return start
 
     def features(self, X: Any) -> Array:
         """X as the array that the model reads. A DataFrame's columns are matched by name."""
@@ -180,7 +191,7 @@ class LinearClassifier(Classifier):
     coef_: Array  # (outputs, features), in the caller's units
     intercept_: Array  # (outputs,)
 
-    def _zero_weights(self, data: Scaled) -> list[Tensor]:
+    def _first_weights(self, data: Scaled) -> list[Tensor]:
         outputs = () if self.n_outputs == 1 else (self.n_outputs,)
         shapes = [(data.X.shape[1], *outputs), outputs]
         return [Tensor(np.zeros(shape), requires_grad=True) for shape in shapes]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,17 @@ from tinygrad_lr.engine.values import Array
 from tinygrad_lr.text import all_of
 
 MAX_CLASSES = 1000
+_TWO_CLASSES = ({0, 1}, {-1, 1}, {1, 2})  # the usual ways to number them
+
+
+def _named_columns(X: Any) -> list[Any]:
+    columns = list(getattr(X, "columns", ()))
+    return [] if all(isinstance(name, Real) for name in columns) else columns
 
 
 def column_names(X: Any) -> list[str] | None:
     """The names of a DataFrame's columns as text. None if they are only numbers, as by default."""
-    columns = list(getattr(X, "columns", ()))
-    if not any(isinstance(name, str) for name in columns):
+    if not (columns := _named_columns(X)):
         return None
     names = [str(name) for name in columns]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
@@ -25,8 +31,7 @@ def column_names(X: Any) -> list[str] | None:
 
 def select_columns(X: Any, wanted: list[str]) -> Any:
     """A DataFrame's columns by name, in the order of `wanted`. An array is taken as it is."""
-    columns = list(getattr(X, "columns", ()))
-    if not any(isinstance(name, str) for name in columns):
+    if not (columns := _named_columns(X)):
         return X
     present = {str(name): name for name in columns}
     if missing := [name for name in wanted if name not in present]:
@@ -85,6 +90,8 @@ def _is_number(cell: Any) -> bool:
 def labels_for(X: Any, y: Any) -> Array:
     """y as one label for each row of X, none of them missing."""
     _require_same_order(X, y)
+    if isinstance(y, np.ndarray) and np.ma.is_masked(y):
+        raise ValueError("y is masked, so some labels are missing. Drop such rows")
     rows = len(X) if hasattr(X, "__len__") else len(np.asarray(X))
     # As objects, because NumPy would turn the NaN in ["yes", nan] into the text "nan".
     labels = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
@@ -131,8 +138,8 @@ def require_same_coding(labels: Array, classes: Array) -> None:
         return
     is_other_type = isinstance(labels[0], str) != isinstance(classes[0], str)
     is_respelt = not _spellings(unknown).isdisjoint(_spellings(known))
-    is_other_sign = given | known == {-1, 0, 1} and given & known == {1} and len(known) == 2
-    if is_other_type or is_respelt or is_other_sign or len(unknown) == len(given) > 1:
+    is_renumbered = given in _TWO_CLASSES and known in _TWO_CLASSES
+    if is_other_type or is_respelt or is_renumbered or len(unknown) == len(given) > 1:
         raise ValueError(
             f"y holds labels such as {min(unknown)!r}, "
             f"but the model's classes are {all_of(classes.tolist())}"

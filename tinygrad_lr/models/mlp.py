@@ -52,7 +52,7 @@ class MLPClassifier(Classifier):
             squares = sum((w * w).sum() for w in weights[0::2])
             return self.loss_on(weights, X, y) + decay / 2 * squares
 
-        weights = self._random_weights()
+        weights = self._first_weights(data)
         optimiser = self._optimiser(weights)
         batches = batch_count(len(y), self.batch_size)
         epochs = self.epochs or default_epochs(len(y), most=2000, visits=10_000_000)
@@ -91,7 +91,7 @@ class MLPClassifier(Classifier):
                 "be that the features say nothing about the labels."
             )
 
-    def _random_weights(self) -> list[Tensor]:
+    def _first_weights(self, data: Scaled) -> list[Tensor]:
         """Neurons that started equal would get equal gradients for ever."""
         rng = np.random.default_rng(self.random_state)
         weights = []

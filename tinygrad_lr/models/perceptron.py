@@ -43,7 +43,7 @@ class Perceptron(LinearClassifier):
     def _learn(self, data: Scaled, y: Array) -> Iterator[Epoch]:
         solve = self._follow_rule if self.solver == "rule" else self._descend
         epochs = self.epochs or default_epochs(len(y), most=1000, visits=1_000_000)
-        weights = self._zero_weights(data)
+        weights = self._first_weights(data)
         for loss in solve(weights, data.X, y, self.lr or 1.0, epochs):
             yield Epoch(loss, epochs, weights, data)
 

@@ -31,7 +31,8 @@ def train(
     loss = loss_on(weights, *all_rows)
     for batches in _epochs(len(X), epochs, batch_size, seed):
         for rows in batches:
-            if rows is not None:  # otherwise the batch is all rows, whose loss is at hand
+            # The forward pass. If the batch is all rows, it was done at the end of the last epoch.
+            if rows is not None:
                 loss = loss_on(weights, Tensor(X[rows]), Tensor(y[rows]))
             optimiser.zero_grad()
             loss.backward()

@@ -1,6 +1,8 @@
 """The operations, by family. Each is a forward function beside its backward rules."""
 
+import copyreg
 import sys
+from typing import Any
 
 from tinygrad_lr.engine.op import Op
 from tinygrad_lr.ops.activations import relu, sigmoid, sign, softplus, tanh
@@ -42,6 +44,7 @@ __all__ = [
     "subtract", "sum", "tanh", "transpose", "var", "where",
 ]  # fmt: skip
 
+# Every op of every family, by name. Found, not listed, so that no check can leave one out.
 BUILT_IN: dict[str, Op] = {
     op.name: op
     for name, family in list(sys.modules.items())
@@ -49,4 +52,15 @@ BUILT_IN: dict[str, Op] = {
     for op in vars(family).values()
     if isinstance(op, Op)
 }
-"""Every op of every family, by name. Found, not listed, so that no check can leave one out."""
+
+
+def _built_in(name: str) -> Op:
+    return BUILT_IN[name]
+
+
+def _reduce(op: Op) -> Any:
+    """A copy or a pickle of a built-in op, as in `Sequential(tg.relu)`, is that same op."""
+    return (_built_in, (op.name,)) if BUILT_IN.get(op.name) is op else op.__reduce_ex__(2)
+
+
+copyreg.pickle(Op, _reduce)

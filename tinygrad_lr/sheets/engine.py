@@ -145,5 +145,3 @@ if __name__ == "__main__":
     sizes = table[["flipper_length_mm", "body_mass_g"]]
     sizes = (sizes - sizes.mean()) / sizes.std()
     train(list(sizes.assign(is_gentoo=table["species"] == "Gentoo").itertuples(index=False)))
-
-# mypy: ignore-errors

@@ -134,5 +134,3 @@ softmax = tg.Op(
     lambda g, out, x: ...,
     examples=[(A,), (C,)],
 )
-
-# mypy: ignore-errors

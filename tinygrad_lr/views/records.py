@@ -227,8 +227,8 @@ class Records:
         if id(edge.node) not in self._first:  # a rule may run a backward pass of its own
             return
         output = self._first[id(edge.node)]
-        self._add_step(output, edge.position, edge.upstream, edge.returned)
-        node = output.inputs[edge.position]
+        self._add_step(output, edge.input_index, edge.upstream, edge.returned)
+        node = output.inputs[edge.input_index]
         if node.edit and len(node.arriving) == self._edges_into[node]:
             node.gradient = node.sum_of_first(len(node.arriving))
             self._add_step(node, 0, node.gradient, node.gradient)

@@ -17,10 +17,10 @@ _CLEAR = "Before each backward(), call zero_grad() or set each parameter's .grad
 
 
 def uncleared_gradients(graph: Graph) -> Iterator[Finding]:
-    """`.grad` has been adding up ever since training began.
+    """`.grad` has been adding up for most of training, and the weights have moved meanwhile.
 
-    Serial numbers are the clock. A sum over a few batches, made on purpose, covers a short part of
-    a parameter's life. One that is never cleared covers nearly all of it.
+    Serial numbers are the clock. A gradient that is left over for a moment, as when two networks
+    take turns, covers only a short part of a parameter's life.
     """
     loss = graph.root.item
     if loss.grad is None:  # before backward(), zero_grad() may be still to come
@@ -28,8 +28,9 @@ def uncleared_gradients(graph: Graph) -> Iterator[Finding]:
     updated = _updates(graph)
     for w in graph.parameters:
         held, began = w.item.grad, w.item.grad_began
-        is_long = loss.serial - began > 1.5 * (began - graph.born) > 0
-        if is_long and np.any(held) and w not in updated and not np.array_equal(held, w.gradient):
+        is_long = loss.serial - began.serial > 1.5 * (began.serial - graph.born) > 0
+        is_stale = is_long and not np.array_equal(began.value, w.value)
+        if is_stale and np.any(held) and w not in updated and not np.array_equal(held, w.gradient):
             cause = (
                 f"This loss gives {w.name} the gradient {summary(w.gradient)}, but {w.name}.grad "
                 f"holds {summary(held)}: backward() has added it to those of the earlier losses."
@@ -41,7 +42,7 @@ def uncleared_gradients(graph: Graph) -> Iterator[Finding]:
 
 def repeated_backward(graph: Graph) -> Iterator[Finding]:
     """`.grad` is a whole multiple of this loss's gradient, as after running a cell twice."""
-    own = [w for w in graph.parameters if w.item.grad_began == graph.root.item.serial]
+    own = [w for w in graph.parameters if w.item.grad_began.serial == graph.root.item.serial]
     for w in [w for w in own if np.any(w.item.grad) and np.any(w.gradient)][:1]:
         held = w.item.grad
         times = np.round(np.abs(held).max() / np.abs(w.gradient).max())
@@ -81,7 +82,7 @@ def _updates(graph: Graph) -> dict[Node, list[Node]]:
         for w, _ in sole_sources(chain[0])
         if w.is_parameter
         and chain[0].item.grad is not None
-        and 0 <= w.item.grad_began < newest.item.serial
+        and 0 <= w.item.grad_began.serial < newest.item.serial
     }
 
 
