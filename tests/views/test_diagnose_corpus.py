@@ -9,9 +9,6 @@ import tinygrad_lr as tg
 from tests.views.corpus.sick import SICK
 from tests.views.corpus.sound import SOUND
 
-# With no step taken yet, a long sum made on purpose looks like one that is never cleared.
-KNOWN_ALARMS = {"every_row_summed_on_purpose": [["gradient not cleared"], [], []]}
-
 both_ways = pytest.mark.parametrize("way", [0, 1])
 
 
@@ -31,11 +28,11 @@ def test_a_sick_program_gets_its_finding_and_no_other(program, way):
 @pytest.mark.parametrize("program", SOUND)
 def test_a_sound_program_gets_none_at_the_start_middle_or_end(program, way):
     np.random.seed(0)
-    assert list(map(kinds, program(way))) == KNOWN_ALARMS.get(program.__name__, [[], [], []])
+    assert list(map(kinds, program(way))) == [[], [], []]
 
 
 def test_the_manual_gives_these_counts_and_names_every_kind():
     page = " ".join((Path(__file__).parents[2] / "docs/diagnose.md").read_text("utf-8").split())
     assert f"in {2 * len(SICK)} of the {2 * len(SICK)} sick" in page
-    assert f"on {2 * len(KNOWN_ALARMS)} of the {2 * len(SOUND)} sound" in page
+    assert f"on 0 of the {2 * len(SOUND)} sound" in page
     assert [kind for kind in SICK.values() if f"`{kind}`" not in page] == []
