@@ -4,6 +4,7 @@ import re
 import shlex
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -55,3 +56,10 @@ def test_the_reference_lists_every_public_name():
     reference = (ROOT / "docs/api.md").read_text(encoding="utf-8")
     assert [name for name in tg.__all__ if not re.search(rf"tg\.{name}\b", reference)] == []
     assert all(getattr(tg, name) for name in tg.__all__)
+
+
+def test_the_install_without_pygraphviz_names_every_other_dependency():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    names = [re.match(r"[\w-]+", line)[0] for line in project["dependencies"]]
+    names.remove("pygraphviz")
+    assert f"pip install {' '.join(names)} &&" in "".join(blocks(ROOT / "README.md", "sh"))
