@@ -211,6 +211,9 @@ def catching(x):
         (lambda x: X[x.argmax()], "argument"),
         (edit, r"a = a \+ b"),
         (catching, "`try`"),
+        (lambda x: np.size(x[:, None], x.argmin() % 2), "axis"),
+        (lambda x: np.nan_to_num(x * np.nan, copy=False), "in place"),
+        (lambda x: np.dot(np.eye(3), x, np.zeros(3)), "in place"),
     ],
 )
 def test_what_cannot_be_traced_runs_as_written(f, advice):
@@ -284,7 +287,35 @@ def test_a_module_still_trains_and_has_a_source():
     assert pasted(fast)(X, layer.weight.data, layer.bias.data)[1][1] == 8
 
 
-def test_there_is_no_source_without_a_gradient_or_with_an_impure_op():
+def test_without_a_gradient_the_source_is_the_function_itself():
+    def jitter(x):
+        return x + RNG.random()
+
+    fast = tg.jit(jitter)
+    one_warning(fast, "RNG", 1.0)
+    assert fast.source.endswith("\ndef jitter(x):\n    return x + RNG.random()\n")
+
+
+def test_one_array_passed_twice_is_still_one():
+    fast = tg.jit(lambda a, b: a is b)
+    assert one_warning(fast, "`is`", W, W)
+    assert not fast(W, W.copy())
+    assert tg.jit(lambda x, b=None: x if b is None else b)(1.0) == 1
+
+
+def test_a_power_of_whole_numbers_may_be_a_fraction():
+    fast = tg.jit(lambda n: tg.Tensor([2**n, 1.0]).sum())
+    assert one_warning(fast, r"2\.0\*\*n", 1) == 3
+    assert fast(-1) == 1.5
+
+
+@pytest.mark.parametrize("f", [lambda x: x & True, lambda x: np.ones(3) * 0.5 + -x])
+def test_shortcuts_hold_for_integers_too(f):
+    x = np.arange(3, dtype=np.uint8)
+    assert_array_equal(tg.jit(f)(x), f(x))
+
+
+def test_there_is_no_source_for_an_impure_op():
     log = []
     noisy = tg.Op("noisy", lambda x: log.append(x) or x, lambda g, out, x: g)
     for f, why in [(noisy, "took no gradient"), (tg.grad(noisy), "noisy: it uses log")]:

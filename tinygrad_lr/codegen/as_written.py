@@ -5,7 +5,9 @@ can be run again on tracers without the function. Every array that entered the g
 parameter of that code, so a dropout mask is not frozen into it.
 """
 
+import inspect
 from collections.abc import Callable
+from textwrap import dedent
 from typing import Any
 
 import numpy as np
@@ -24,6 +26,7 @@ from tinygrad_lr.engine.trees import map_leaves
 from tinygrad_lr.engine.values import Array
 
 _HEADING = "# The last backward pass of a call that ran as written, with that call's branches.\n"
+_NO_GRADIENT = "# The call ran as written and took no gradient, so this is the function itself.\n"
 
 
 class AsWritten:
@@ -48,7 +51,7 @@ class AsWritten:
     @property
     def source(self) -> str:
         if not self._reached:
-            raise JitError("there is no source: the call ran as written, and took no gradient")
+            return _NO_GRADIENT + _own_code(self._f)
         root, reached = self._first.node, self._reached
         graph = [x for x in topological_order(root) if id(x) in reached]
         # The pass went through the nodes in `calls`, and ended at the variables.
@@ -83,6 +86,13 @@ class AsWritten:
         for key, (x, _) in inputs.items():
             names[key] = identifiers.new((type(x) is Tensor and x.name) or "array")
         return names
+
+
+def _own_code(f: Callable[..., Any]) -> str:
+    try:
+        return dedent(inspect.getsource(f))
+    except (OSError, TypeError):
+        raise JitError("the call took no gradient, and Python has no source for it") from None
 
 
 def _snapshot(x: Any) -> Any:

@@ -211,6 +211,8 @@ def _scan(code: CodeType, closure: tuple[str, ...]) -> tuple[list[Any], list[str
             statements.append(f"an assignment to {step.argval}")
         elif step.opname in _STATEMENTS and steps[i + 1].opname != "WITH_EXCEPT_START":
             statements.append(f"`{_STATEMENTS[step.opname]}`")
+        elif step.opname == "IS_OP" and steps[i - 1].opname != "LOAD_CONST":
+            statements.append("`is`")  # an array that is passed twice becomes two tracers
         elif isinstance(inner := step.argval, CodeType):  # a function inside this one
             found = _scan(inner, tuple(x for x in inner.co_freevars if x in closure))
             paths, statements = paths + found[0], statements + found[1]

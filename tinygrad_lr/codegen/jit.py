@@ -35,7 +35,7 @@ class Compiled(Wrapper):
 
     @property
     def source(self) -> str:
-        """The code of the latest call, as a file that needs only NumPy."""
+        """The code that the latest call ran, or for a call as written, its backward pass."""
         if self._latest is None:
             raise JitError("there is no source yet: call the function once, with arrays")
         return self._latest.source

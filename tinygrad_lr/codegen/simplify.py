@@ -51,12 +51,13 @@ def _shortcut(node: Node) -> Any:
         case ("*" | "+", a, b) if _is_neutral(a, node.call) or _is_neutral(b, node.call):
             other = b if _is_neutral(a, node.call) else a
             return evaluate("np.broadcast_to", np.broadcast_to, other, np.shape(node.value))
-        case ("&", x, True) | ("|", x, False):
+        case ("&", x, True) | ("|", x, False) if np.result_type(node.value).kind == "b":
             return x
         case "negate", Node(call="negate", args=[x]):
             return x
         case ("+", a, Node(call="negate", args=[b])) | ("+", Node(call="negate", args=[b]), a):
-            return evaluate("-", operator.sub, a, b)
+            if np.result_type(b.value).kind != "u":  # negating an unsigned integer wraps round
+                return evaluate("-", operator.sub, a, b)
         case ".T", Node(call=".T", args=[x]):
             return x
         case ".transpose", x, (1, 0):

@@ -15,7 +15,7 @@ from tinygrad_lr.codegen.nodes import JitError, Node, contents, evaluate, map_ne
 from tinygrad_lr.codegen.simplify import simplify
 from tinygrad_lr.codegen.vocabulary import FUNCTIONS, METHODS, OPERATOR_OF, OPERATORS, SHAPE_ONLY
 from tinygrad_lr.engine.tensor import Tensor
-from tinygrad_lr.engine.values import Array, Symbolic
+from tinygrad_lr.engine.values import Array, Symbolic, read_only
 from tinygrad_lr.names import assigned_name, running_frames
 
 
@@ -124,6 +124,8 @@ class Tracer(Symbolic):
         if any(issubclass(kind, Tensor) for kind in types):
             return NotImplemented
         if function in SHAPE_ONLY:
+            if function is not np.result_type:
+                map_nested(_no_sizes, args[1:], Tracer)  # as in np.size(x, axis)
             return function(*map_nested(lambda x: x.node.value, args, Tracer), **options)
         if function is np.copy:
             return args[0].copy()
@@ -137,6 +139,11 @@ class Tracer(Symbolic):
         if options.get("out") is not None:
             _no_editing()
         map_nested(_no_sizes, (args[arrays:], options), Tracer)
+        values = map_nested(lambda x: read_only(x.node.value if type(x) is Tracer else x), args)
+        try:  # a trial on read-only arrays shows up such as np.nan_to_num(x, copy=False)
+            function(*values, **options)
+        except ValueError:  # if it has another cause, the function will raise it when run
+            _no_editing()
         return self.trace.record(name, function, *args, **options)
 
     def __getattr__(self, name: str) -> Any:
@@ -193,6 +200,8 @@ def _add_operator(symbol: str, function: Any) -> None:
     def apply(self: Tracer, a: Any, b: Any) -> Any:
         if isinstance(b, Tensor):
             return NotImplemented
+        if symbol == "**" and type(b) is Tracer and a.__class__ is b.__class__ is int:
+            raise JitError("2**n is an int or a float, depending on the sign of n. Write 2.0**n")
         return self.trace.record(symbol, function, a, b)
 
     def in_place(self: Tracer, other: Any) -> Any:
