@@ -181,3 +181,13 @@ def test_a_tensor_made_from_booleans_is_not_taken_for_positions():
             x[at]
     assert_array_equal(x[index == 1].numpy(), X[[0, 2]])
     assert_array_equal(x[index.numpy().astype(int)].numpy(), X[[1, 0, 1]])
+
+
+def test_the_sum_and_mean_of_a_list_of_losses():
+    a, b = leaf(2), leaf(3)
+    (tg.sum([a * b, a]) + tg.mean([a, b, 1, 1])).backward()
+    assert (a.grad, b.grad) == (4.25, 2.25)
+
+
+def test_around_is_round():
+    assert np.around(leaf([1.26]), 1).tolist() == [1.3]

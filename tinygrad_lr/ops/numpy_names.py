@@ -75,6 +75,7 @@ IN_GRAPH: dict[Any, Callable[..., Operand]] = {
     np.swapaxes: _swapaxes,
     np.positive: shapes.clone,
     np.copy: shapes.clone,
+    np.around: comparisons.round,
     np.square: lambda x: x**2,
     np.outer: lambda a, b: np.ravel(a)[:, None] * np.ravel(b),
     np.ravel: lambda x: x.reshape(-1),

@@ -8,6 +8,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from tinygrad_lr.engine.op import Op
 from tinygrad_lr.engine.values import Operand
 from tinygrad_lr.ops import examples
+from tinygrad_lr.ops.joining import stack_if_nested
 
 Axis = int | tuple[int, ...] | None
 
@@ -68,7 +69,7 @@ min_op = Op(
 
 
 def _with_shape(x: Operand) -> Operand:
-    return np.float64(x) if x.__class__ in (int, float) else x
+    return np.float64(x) if x.__class__ in (int, float) else stack_if_nested(x)
 
 
 def sum(x: Operand, axis: Axis = None, keepdims: bool = False) -> Operand:
