@@ -33,7 +33,7 @@ def test_sign_stays_put_and_the_sigmoid_reaches_the_optimum(demo):
     assert "w1 = 0.5493, w2 = 0.004316, b = -132.6" in result.stdout
     assert "loss 0.0567" in result.stdout
     assert "accuracy 97.7% (334 of these 342" in result.stdout
-    assert "training" in result.stderr
+    assert "training" not in result.stderr  # a pipe gets no progress bar
     assert "Warning" not in result.stderr
 
 

@@ -1,5 +1,6 @@
 import json
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +28,10 @@ def fit(capsys, tmp_path):
     return fit
 
 
+def as_on_a_terminal(monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+
+
 @pytest.fixture
 def summary(fit):
     return lambda file, options: json.loads(fit(file, f"{options} --json").out)
@@ -41,7 +46,7 @@ def test_the_report_and_the_files(fit, tmp_path):
     assert [*map(float, row[1:])] == pytest.approx([slope, expected.bse.hours, np.exp(slope)], 1e-4)
     assert "On the 24 training rows" in printed.out
     assert f"always guessing 'yes' would give {13 / 24:.4g}" in printed.out
-    assert "epoch" in printed.err
+    assert not printed.err
     for name, start in [("loss.png", b"\x89PNG"), ("boundary.png", b"\x89PNG")]:
         assert (tmp_path / name).read_bytes().startswith(start)
     assert "<svg" in (tmp_path / "graph.svg").read_text("utf-8")
@@ -166,12 +171,25 @@ def test_a_mistake_gets_a_message_and_writes_nothing(fit, tmp_path, options, mes
     assert not list(tmp_path.iterdir())
 
 
+def test_a_terminal_gets_a_progress_bar(fit, monkeypatch):
+    as_on_a_terminal(monkeypatch)
+    assert re.search("Training.*epoch", fit(HOURS, "--target passed").err)
+
+
+def test_all_the_files_in_the_way_are_named_at_once(fit, tmp_path):
+    fit(HOURS, "--target passed")
+    (tmp_path / fit_folder.CHECKSUMS).unlink()
+    message = fit(HOURS, "--target passed", status=2).err
+    assert "model.json, loss.png, boundary.png, graph.svg, steps.html" in message
+
+
 @pytest.mark.parametrize("name", fit_folder.NAMES)
-def test_the_users_own_file_is_never_replaced_or_removed(fit, tmp_path, name):
+def test_the_users_own_file_is_never_replaced_or_removed(fit, tmp_path, monkeypatch, name):
+    as_on_a_terminal(monkeypatch)
     file = write(tmp_path, HOURS.read_bytes(), name)
     for source in (HOURS, file):
         printed = fit(source, "--target passed", status=2)
-        assert f"{name} is in the way" in printed.err
+        assert f"in the way: {name}" in printed.err
         assert "Training" not in printed.err
     assert file.read_bytes() == HOURS.read_bytes()
     assert list(tmp_path.iterdir()) == [file]
@@ -190,7 +208,10 @@ def test_a_file_of_an_earlier_fit_that_was_edited_or_made_read_only_stays(fit, t
 @pytest.mark.parametrize(
     ("out", "message"), [("", "read-only"), ("a/b", "read-only"), ("file/a", "is a file")]
 )
-def test_a_folder_that_cannot_be_written_is_refused_before_training(capsys, tmp_path, out, message):
+def test_a_folder_that_cannot_be_written_is_refused_before_training(
+    capsys, tmp_path, monkeypatch, out, message
+):
+    as_on_a_terminal(monkeypatch)
     write(tmp_path, "", "file")
     tmp_path.chmod(0o555)
     printed = run(capsys, "fit", HOURS, "--target", "passed", "--out", tmp_path / out, status=2)

@@ -172,3 +172,10 @@ def test_a_workbooks_per_cent_format_is_a_unit(tmp_path):
     book.save(file := io.BytesIO())
     data = dataset(tmp_path, file.getvalue())
     assert (data.layout.encodings[0].unit, data.examples.X["share"].tolist()) == ("%", [0.07, 1])
+
+
+def test_a_blank_beside_one_word_can_be_the_other_answer(tmp_path):
+    text = with_labels(habit=["smoker", "", "smoker", "smoker"] * 2, hours=HOURS)
+    assert "--categorical" in dataset(tmp_path, text).columns_left_out["habit"]
+    X = dataset(tmp_path, text, categorical=["habit"]).examples.X
+    assert X["habit=smoker"].tolist() == [1, 0, 1, 1] * 2

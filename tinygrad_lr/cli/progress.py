@@ -1,12 +1,17 @@
 """A progress bar for training."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 
 @contextmanager
-def training_progress(description: str) -> Iterator[Callable[[int, int, float], None]]:
-    """Yield an `on_epoch` for `fit` that draws a bar on standard error."""
+def training_progress(description: str) -> Iterator[Callable[[int, int, float], None] | None]:
+    """Yield an `on_epoch` for `fit` that draws a bar on standard error, if that is a terminal."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn
 

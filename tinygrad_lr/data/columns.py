@@ -33,8 +33,9 @@ Column = Numbers | Categories
 
 
 def read_column(cells: pd.Series[str], decimal_mark: str | None, as_typed: bool) -> Column:
-    if as_typed:  # each spelling is a category, and so is an empty cell among ticks
-        return Categories(cells, cells if _holds_ticks(cells) else cells.mask(cells == ""))
+    if as_typed:  # each spelling is a category, and so is a blank beside a single answer
+        is_one_answer = cells[cells != ""].nunique() == 1 or _holds_ticks(cells)
+        return Categories(cells, cells if is_one_answer else cells.mask(cells == ""))
     numbers = read_numbers(cells, decimal_mark)
     words = cells[numbers.values.isna()]
     words = words[~keys(words).isin(NO_NUMBER)]
@@ -72,7 +73,7 @@ def why_left_out(column: Column, is_asked: bool, as_typed: bool) -> str:
 
 
 def _holds_ticks(cells: pd.Series[str]) -> bool:
-    """Whether the cells are empty or else all alike: yes, or no, or a single sign such as x."""
+    """Whether some cells are empty and the rest all say yes, or no, or one sign such as x."""
     ticks = meanings(cells, NO_TEXT).dropna().unique()
     is_tick = len(ticks) == 1 and re.fullmatch(r"yes|no|[^\d–—-]", ticks[0])
     return bool(is_tick and (cells == "").any())
@@ -96,6 +97,8 @@ def _why_useless(column: Column, misfits: pd.Series[str]) -> str:
     if (len(values) + len(misfits)) * 2 < len(column.cells):
         return "it is mostly empty"
     if misfits.empty and (values == values.iloc[0]).all():
+        if isinstance(column, Categories) and (column.cells == "").any():
+            return "it is constant but for blanks; if blank is an answer, give --categorical"
         return "it is constant"
     if isinstance(column, Numbers):
         # A few words among numbers are slips. Many among whole numbers make codes: 1601, PC 17599.

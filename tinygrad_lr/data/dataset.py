@@ -99,7 +99,7 @@ def read_dataset(
             used.append(column)
         if isinstance(column, Numbers):
             column.forget_plain_cells()
-        elif reason in ("", "it is constant"):
+        elif not reason or reason.startswith("it is constant"):  # perhaps only by a merge
             notes += merge_notes(column.cells, column.values)
     left_out = {table.names[number]: reasons[number] for number in sorted(reasons)}
     if not used:

@@ -31,12 +31,11 @@ def check_folder(folder: Path) -> list[Path]:
         require_writable(folder / name)
     known = (folder / CHECKSUMS).read_bytes().split() if (folder / CHECKSUMS).is_file() else []
     present = [folder / name for name in NAMES if os.path.lexists(folder / name)]
-    for path in present:
-        if not path.is_file() or _checksum(path) not in known:
-            raise ValueError(
-                f"{path} is in the way: fit has no record of writing it, or it has changed since. "
-                "Move or delete it, or choose another --out"
-            )
+    if others := [x.name for x in present if not x.is_file() or _checksum(x) not in known]:
+        raise ValueError(
+            f"files in {folder} are in the way: {', '.join(others)}. fit replaces only what it "
+            "has a record of writing, unchanged. Move or delete them, or choose another --out"
+        )
     return present
 
 

@@ -16,7 +16,6 @@ from tinygrad_lr.text import as_spreadsheet_text, listed, quoted
 
 # How a column that was boolean in a DataFrame, and so a number to the model, arrives in a file.
 _BOOLEANS = {"True": "1", "TRUE": "1", "true": "1", "False": "0", "FALSE": "0", "false": "0"}
-# Where ; or a tab is the separator, a spreadsheet starts a new cell after one, quotes or not.
 
 
 def predict_file(model: Any, path: Path, options: FileOptions) -> tuple[str, list[str]]:

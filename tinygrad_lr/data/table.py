@@ -80,10 +80,8 @@ def read_table(path: Path, names: Sequence[str], options: FileOptions) -> Table:
     if not has_header:
         text = f"The file has no header, so row {first + 1} is data and columns go by number."
         notes.append(Note("reinterpreted", 1, text))
-    elif is_a_cell_short and len(set(grid[:, 0].astype(object)[rows])) == len(
-        rows
-    ):  # as R's write.table leaves it
-        header.insert(0, "")
+    elif is_a_cell_short and pd.Index(grid[:, 0].astype(object)[rows]).is_unique:
+        header.insert(0, "")  # R's write.table gives its row names no title
         text = "The header is one cell short, so each row's first cell was taken for its name."
         notes.append(Note("reinterpreted", len(rows), text))
     usual_width = usual(widths[rows].tolist())
@@ -159,5 +157,7 @@ def _summary_rows(grid: Array, last_rows: Array) -> dict[int, str]:
         column = np.argmax(grid[row] != "")
         if fits and np.sum(grid[:, column] == grid[row, column]) == 1:
             found[row + 1] = word
-    people = [row for row, word in found.items() if word in ("max", "min")]  # unless both appear
-    return {row: word for row, word in found.items() if [row] != people}
+    extremes = [row for row, word in found.items() if word in ("max", "min")]
+    if len(extremes) == 1:  # Max or Min without the other is a person's name
+        del found[extremes[0]]
+    return found
