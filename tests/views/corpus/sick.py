@@ -169,6 +169,14 @@ def log_loss_with_a_column(way):
 
 
 @sick("accidental broadcast")
+def huber_loss_with_a_column(way):
+    miss = abs(X @ weights(3, 1) - TARGET)
+    if way:
+        return (miss * tg.minimum(miss, 1) - tg.minimum(miss, 1) ** 2 / 2).mean()
+    return tg.where(miss < 1, miss**2 / 2, miss - 0.5).mean()
+
+
+@sick("accidental broadcast")
 def hinge_with_a_column(way):
     s = X @ weights(3, 1)
     return np.maximum(0, 1 - s * SIGNS[None]).mean() if way else (1 - SIGNS * s).relu().mean()
@@ -206,6 +214,12 @@ def the_bias_is_never_cleared(way):
         w.data, b.data = w.data - 0.1 * w.grad, b.data - 0.1 * b.grad
         w.grad = 0 * w.grad if way else None
     return loss
+
+
+@sick("gradient not cleared")
+def the_second_round(way):
+    net = mlp((3, 8, 1), tg.tanh) if way else tg.nn.Linear(3, 1)
+    return descend(net.parameters(), lambda: mse(net(X)[:, 0], TARGET), 0.01, 2, clear=False)
 
 
 @sick("gradient not cleared")
@@ -278,6 +292,13 @@ def all_weights_start_equal(way):
     if way:
         return Scalars((3, 4, 1), tg.tanh, start=lambda: 0.5).squared_error(*LECTURE)
     return mse(tg.tanh(X @ leaf(np.full((3, 4), 0.5))) @ leaf(np.full(4, 0.5)), TARGET)
+
+
+@sick("identical units")
+def leaky_relus_that_start_equal(way):
+    z = X @ leaf(np.full((3, 4), 0.5))
+    h = tg.where(z > 0, z, z / 10) if way else np.maximum(0.1 * z, z)
+    return mse(h @ leaf(np.full(4, 0.5)), TARGET)
 
 
 @sick("identical units")

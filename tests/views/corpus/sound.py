@@ -500,6 +500,16 @@ def every_row_summed_on_purpose(way):
 
 
 @sound
+def one_more_backward_after_the_loop(way):
+    net = mlp((3, 8, 1), tg.tanh) if way else tg.nn.Linear(3, 1)
+    for steps in (2, 5, 20):
+        descend(net.parameters(), lambda: mse(net(X)[:, 0], TARGET), 0.05, steps)
+        loss = mse(net(X)[:, 0], TARGET)
+        loss.backward()
+        yield loss
+
+
+@sound
 def a_new_leaf_for_each_step(way):
     w = weights(3)
     for step in range(41):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import islice
+from itertools import islice, permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,15 @@ import numpy as np
 from tinygrad_lr import ops
 from tinygrad_lr.engine.values import Array, Shape
 from tinygrad_lr.ops.reductions import Axis
-from tinygrad_lr.views.diagnosis.walks import MOVES, adds_up, is_constant, rerun, sole_sources, uses
+from tinygrad_lr.views.diagnosis.walks import (
+    MOVES,
+    adds_up,
+    is_constant,
+    is_scaled,
+    rerun,
+    sole_sources,
+    uses,
+)
 from tinygrad_lr.views.records import Node
 
 ELEMENTWISE = {"relu": ops.relu, "sigmoid": ops.sigmoid, "tanh": ops.tanh}
@@ -65,6 +73,8 @@ def _activation_at(node: Node) -> Activation | None:
         return Activation(node.call.op.name, z, [node], axis) if keeps_shape else None
     if mask_of(node) and np.array_equal(node.value, np.maximum(z.value, 0)):
         return Activation("relu", z, [node])
+    if leaky := _leaky_relu(node):
+        return leaky
     if node.kind == "multiply" and (gated := _smooth_relu(node)):
         return gated
     return next(_written_out(node), None) if node.kind in _LAST_OPS else None
@@ -75,6 +85,15 @@ def mask_of(node: Node) -> Node | None:
     if node.kind not in ("where", "multiply") or len(node.leaving) != 1:
         return None
     return next((x for x in node.inputs if np.result_type(x.value) == np.bool_), None)
+
+
+def _leaky_relu(node: Node) -> Activation | None:
+    """A choice between `z` and a multiple of it."""
+    if node.kind in ("maximum", "where"):
+        for z, leak in permutations([step.input for step in node.leaving], 2):
+            if is_scaled(leak) and z in leak.inputs and z.value.shape == node.value.shape:
+                return Activation("leaky relu", z, [leak, node])
+    return None
 
 
 def _smooth_relu(node: Node) -> Activation | None:

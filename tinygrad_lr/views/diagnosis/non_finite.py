@@ -116,12 +116,12 @@ def _trail(node: Node, element: Element) -> list[Node]:
         inputs = [x for x in inputs if not x.is_literal]
         if not inputs or (len(trail) > 1 and trail[-2].kind in ("sigmoid", "softmax")):
             break
-        # Of several inputs, a zero is the likeliest culprit, and then one that was computed.
-        trail.append(max(inputs, key=lambda x: (_rank(x, element), x.gradient is not None)))
+        # Of several inputs, a computed zero is the likeliest culprit, and a constant the least.
+        trail.append(max(inputs, key=lambda x: (_is_zero(x, element), x.gradient is not None)))
     return trail[::-1]
 
 
-def _rank(node: Node, element: Element) -> bool:
+def _is_zero(node: Node, element: Element) -> bool:
     return bool(node.gradient is not None and np.asarray(node.value)[element] == 0)
 
 

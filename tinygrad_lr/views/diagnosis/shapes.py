@@ -52,7 +52,9 @@ def _is_pooled(graph: Graph, node: Node, depth: int = NEARBY) -> bool:
         tables = [
             x for x in user.inputs if is_constant(x) and np.shape(x.value) == node.value.shape
         ]
-        if user.kind not in _NOT_ELEMENTWISE and not tables and _is_pooled(graph, user, depth - 1):
+        is_piecewise = user.kind == "where" and len(user.leaving) == 2  # as the Huber loss is
+        is_used = user.kind in _NOT_ELEMENTWISE or (tables and not is_piecewise)
+        if not is_used and _is_pooled(graph, user, depth - 1):
             return True
     return False
 

@@ -19,16 +19,21 @@ _CLEAR = "Before each backward(), call zero_grad() or set each parameter's .grad
 def uncleared_gradients(graph: Graph) -> Iterator[Finding]:
     """`.grad` has been adding up for most of training, and the weights have moved meanwhile.
 
-    Serial numbers are the clock. A gradient that is left over for a moment, as when two networks
-    take turns, covers only a short part of a parameter's life.
+    Serial numbers are the clock. A gradient that is left over for a moment, as when a sound loop
+    is followed by one more backward(), covers only a short part of a parameter's life.
     """
     loss = graph.root.item
     if loss.grad is None:  # before backward(), zero_grad() may be still to come
         return
     updated = _updates(graph)
+    # In a loop that never clears, the sum covers 1/2 of the time in round two, and 2/3 in round
+    # three. If some weights were cleared, wait for round three: two networks may be taking turns.
+    any_cleared = any(w.item.grad_began.serial == loss.serial for w in graph.parameters)
+    share = 0.6 if any_cleared else 0.4
     for w in graph.parameters:
         held, began = w.item.grad, w.item.grad_began
-        is_long = loss.serial - began.serial > 1.5 * (began.serial - graph.born) > 0
+        age = loss.serial - graph.born
+        is_long = share * age < loss.serial - began.serial < age
         is_stale = is_long and not np.array_equal(began.value, w.value)
         if is_stale and np.any(held) and w not in updated and not np.array_equal(held, w.gradient):
             cause = (
