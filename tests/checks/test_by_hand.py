@@ -212,3 +212,20 @@ def test_gradients_that_do_not_match_the_inputs():
     assert "shape () for an input of shape (2,)" in report.reason
     with pytest.raises(TypeError, match="function itself"):
         tg.gradcheck(loss, w, grad=np.zeros(3))
+
+
+@pytest.mark.parametrize(("factor", "status"), [(2, "pass"), (3, "fail")])
+def test_a_gradient_may_come_back_as_a_tensor(factor, status):
+    def gradient(x):
+        return factor * tg.Tensor(x)
+
+    assert tg.gradcheck(lambda x: x @ x, w, grad=gradient).status == status
+    assert tg.gradcheck(np.square, w, backward=lambda g, x: g * gradient(x)).status == status
+
+
+def test_a_pass_names_the_input_that_got_no_gradient():
+    def without_the_bias(upstream, X, w, b):
+        return np.outer(upstream, w), X.T @ upstream
+
+    report = tg.gradcheck(lambda X, w, b: X @ w + b, X, w, 0.5, backward=without_the_bias)
+    assert report.notes == ("input 2 got no gradient, and was not checked",)

@@ -19,6 +19,8 @@ SLIPS = [
     ("is 0.5 times", tg.Op("mine", np.square, lambda g, out, x: g * x), [()]),
     ("is 6 times", tg.Op("mine", np.mean, lambda g, out, x: g * np.ones_like(x)), [(2, 3)]),
     ("upstream gradient not used", tg.Op("mine", np.exp, lambda g, out, x: out), [(3,)]),
+    ("upstream gradient not used", bias(lambda g, out, x, b: 1), [(2, 3), (2, 3)]),
+    ("flipped sign", tg.Op("mine", np.cos, lambda g, out, x: g * tg.sin(tg.Tensor(x))), [(3,)]),
     ("not proportional", tg.Op("mine", np.exp, lambda g, out, x: g + out), [(3,)]),
     ("missing transpose: input 1", product(lambda g, out, a, b: g @ b), [(3, 3), (3, 3)]),
     ("missing transpose: input 1", product(lambda g, out, a, b: g @ b), [(2, 3), (3, 4)]),
@@ -27,7 +29,7 @@ SLIPS = [
     ("broadcast not summed", bias(lambda g, out, x, b: g.mean(axis=0)), [(2, 3), (3,)]),
     ("broadcast not summed", bias(lambda g, out, x, b: g[0]), [(2, 3), (3,)]),
     ("broadcast not summed", bias(lambda g, out, x, b: g.sum(axis=0)), [(4, 2, 3), (3,)]),
-    ("broadcast not summed", bias(lambda g, out, x, b: g.sum(axis=1)), [(2, 3), (3,)]),
+    ("wrong axis", bias(lambda g, out, x, b: g.sum(axis=1)), [(2, 3), (3,)]),
     ("spread it out", tg.Op("mine", np.sum, lambda g, out, x: g), [(2, 3)]),
     ("swapped inputs", tg.Op("mine", np.multiply, *[lambda g, out, a, b: g * a] * 2), [(3,), (3,)]),
 ]

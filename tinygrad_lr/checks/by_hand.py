@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad_lr.checks.comparison import BrokenRuleError, Edge
+from tinygrad_lr.checks.comparison import BrokenRuleError, Edge, as_array
 from tinygrad_lr.checks.evidence import FAR, GIVEN, NEAR
 from tinygrad_lr.checks.program import Arguments, as_one_tensor, named_leaves
 from tinygrad_lr.checks.report import AGREES, RANDOM, Report
 from tinygrad_lr.checks.rules import check_rule
 from tinygrad_lr.engine.op import Call, Op
-from tinygrad_lr.engine.values import Array, as_floats
+from tinygrad_lr.engine.values import Array
 
 Function = Callable[..., Any]
 Values = dict[str, Array]  # for some of the inputs, by name
@@ -42,7 +42,7 @@ class Derivative:
         return _by_input(self.by_hand(*self.inputs(values)), self.arguments)
 
     def gradient(self, name: str, upstream: Array, values: Values) -> Array:
-        derivative = as_floats(self.returned(upstream, values)[name])
+        derivative = as_array(self.returned(upstream, values)[name])
         return _chain(upstream, derivative, values[name].shape)
 
 
@@ -106,10 +106,14 @@ def check_by_hand(form: Derivative, rng: np.random.Generator) -> Iterator[Report
             edge = Edge(Call(op, point, {}), position, name=name, exact_shape=form.takes_upstream)
             subject = f"the hand-written gradient for {name}"
             report = check_rule(edge, variables, [GIVEN, NEAR, FAR], subject, rng, many_steps=True)
-            if report and not np.isfinite(as_floats(claimed[name])).all():
+            if report and not np.isfinite(as_array(claimed[name])).all():
                 report = Report("inconclusive", f"{subject} is NaN or infinite at the given point")
             yield report if report else replace(report, input=name)
-        yield Report("pass", f"the hand-written gradient for {', '.join(names)} {AGREES}")
+        notes = tuple(
+            f"{x} got no gradient, and was not checked" for x in numbers if x not in names
+        )
+        reason = f"the hand-written gradient for {', '.join(names)} {AGREES}"
+        yield Report("pass", reason, notes=notes)
 
 
 def _by_input(result: Any, arguments: Arguments) -> dict[str, Any]:

@@ -11,7 +11,8 @@ from tinygrad_lr.checks.error_bars import Slopes, measure
 from tinygrad_lr.engine.backward import unbroadcast
 from tinygrad_lr.engine.op import Call, Op
 from tinygrad_lr.engine.operands import broadcasts
-from tinygrad_lr.engine.values import Array, as_floats, read_only
+from tinygrad_lr.engine.tensor import Tensor
+from tinygrad_lr.engine.values import Array, Operand, as_floats, read_only
 
 MAX_ONE_BY_ONE = 32  # a larger input moves along random directions, not element by element
 MAX_ERROR_BARS = 10_000  # bounds the memory that a huge, saturated array takes
@@ -70,7 +71,7 @@ class Edge:
             returned = rule(read_only(upstream), out, *self.call.values, **self.call.settings)
             if returned is None:
                 raise BrokenRuleError("returns None")
-            gradient = as_floats(returned)
+            gradient = as_array(returned)
         except BrokenRuleError:
             raise
         except Exception as error:
@@ -213,6 +214,11 @@ class Comparison:
         verdicts[unclear] = slopes.verdict
         worst = _most_wrong(slopes, claims[unclear], np.abs(self.direction[unclear]))
         return verdicts, None if worst is None else unclear[worst]
+
+
+def as_array(gradient: Operand) -> Array:
+    """A rule may return a Tensor, as the backward loop allows."""
+    return as_floats(gradient.value if isinstance(gradient, Tensor) else gradient)
 
 
 def signed_noise(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:

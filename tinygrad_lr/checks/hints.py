@@ -21,6 +21,7 @@ from tinygrad_lr.engine.values import Array
 
 Repair = tuple[str, Callable[..., Array]]
 CLOSE = 4  # digits. No slip in the calculus comes this close
+NO_UPSTREAM = "upstream gradient not used: the chain rule multiplies the local derivative by g"
 NOT_SUMMED = (
     "broadcast not summed: an element that is used many times gets the sum of the gradients"
 )
@@ -33,7 +34,7 @@ def hint_for_mismatch(mismatch: Mismatch, rng: np.random.Generator) -> str | Non
         return "the formula overflows or divides by zero here; look for a form that does not"
     once, twice = edge.gradient(upstream, out), edge.gradient(-2 * upstream, out)
     if once.any() and np.array_equal(once, twice, equal_nan=True):
-        return "upstream gradient not used: the chain rule multiplies the local derivative by g"
+        return NO_UPSTREAM
     if not np.allclose(-2 * once, twice, atol=1e-9 * np.nanmax(np.abs(once)), equal_nan=True):
         return "the result is not proportional to the upstream gradient g, as it must be"
     if not once.any():
@@ -54,9 +55,11 @@ def _digits_in_common(mismatch: Mismatch) -> int:
 def hint_for_broken_rule(
     edge: Edge, error: BrokenRuleError, rng: np.random.Generator
 ) -> str | None:
-    if edge.position >= len(edge.call.op.rules) or edge.call.op.rules[edge.position] is None:
+    rule = dict(enumerate(edge.call.op.rules)).get(edge.position)
+    if rule is None:
         return "write one rule per input, or keep this input a constant outside the arguments"
-    if repair := _first_that_works(list(_rearrangements(edge)), edge, rng):
+    times_g = NO_UPSTREAM, lambda g, *args, **settings: g * rule(g, *args, **settings)
+    if repair := _first_that_works([times_g, *_rearrangements(edge)], edge, rng):
         return repair
     if error.shape is not None and broadcasts(error.shape, edge.x.shape):
         return "every element of the input needs a gradient: spread it out with np.broadcast_to"
@@ -100,6 +103,8 @@ def _rearrangements(edge: Edge) -> Iterator[Repair]:
     yield hint, partial(then, lambda gradient: gradient.reshape(edge.x.shape))
     yield NOT_SUMMED, partial(then, lambda gradient: unbroadcast(gradient, edge.x.shape))
     yield NOT_SUMMED, partial(then, lambda gradient: gradient.sum(axis=-1))
+    if edge.x.ndim == 1:
+        yield "wrong axis: the sum must run along the other axis of g", partial(transposing, 0)
     out = edge.forward(edge.x)
     if broadcasts(edge.x.shape, out.shape) and out.size <= 10_000:
         yield NOT_SUMMED, per_copy
