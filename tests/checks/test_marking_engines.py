@@ -15,7 +15,7 @@ ENGINES = Path(__file__).parent / "engines"
 SHEET = Path(tg.__file__).parent / "sheets" / "engine.py"
 EQUALS, EARLY, ORDER, TWICE = r"= for \+=", "passed on too early", "wrong order", "visited twice"
 SEED, UPSTREAM, TURNED = "missing seed", "upstream gradient not used", "wrong way round"
-RULE = "wrong local rule for {question}"
+RULE, STOPS = "wrong local rule for {question}", "the gradient stops at"
 
 # The first question to fail, the slip that it names, and the edit that plants the slip.
 SLIPS = {
@@ -49,6 +49,11 @@ SLIPS = {
         ("exp", RULE, "out.data * out.grad", "self.data * out.grad"),
         ("log", RULE, "out.grad / self.data", "out.grad / out.data"),
         ("relu", RULE, "(self.data > 0)", "(out.data >= 0)"),
+        ("chain", "its parents", "* other.data, (self, other))", "* other.data, (self,))"),
+        ("power", STOPS, "self.data**n, (self,))", "self.data**n)"),
+        ("exp", STOPS, "exp(self.data), (self,))", "exp(self.data))"),
+        ("log", STOPS, "log(self.data), (self,))", "log(self.data))"),
+        ("relu", STOPS, "0), (self,))", "0))"),
         ("subtract", TURNED, "other + -self", "self - other"),
         ("divide", TURNED, "other * self**-1", "self / other"),
         ("sigmoid", "forward pass", "e / (e + 1)", "1 / (e + 1)"),

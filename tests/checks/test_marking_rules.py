@@ -140,3 +140,9 @@ def test_right_numbers_in_the_wrong_shape():
 
     result = mark(tg.Op("mine", lambda x, b: x + b[:, None], None, rule, examples=[(X, X[:, 0])]))
     assert (result.outcome, "the input's shape, (2,)" in result.comment) == ("wrong", True)
+
+
+def test_a_failure_gives_the_settings_that_show_it():
+    examples = [(X, {"n": 2}), (X, {"n": 3})]
+    op = tg.Op("power", lambda x, n: x**n, lambda g, out, x, n: g * 2 * x, examples=examples)
+    assert "n=3" in mark(op).evidence

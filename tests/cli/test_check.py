@@ -1,6 +1,8 @@
 import csv
 import json
+import os
 import re
+import select
 import sys
 from pathlib import Path
 
@@ -222,14 +224,41 @@ def test_an_endless_loop_keeps_the_marks_before_it(check, tmp_path):
     assert "stopped after 5 s" in output
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no process groups")
+@pytest.mark.parametrize("ending", ["", "child.wait()"], ids=["finished", "stopped"])
+def test_no_process_that_a_file_started_is_left_running(check, tmp_path, ending):
+    os.mkfifo(tmp_path / "pipe")
+    with open(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+        start = "child = subprocess.Popen('echo started; sleep 60', shell=True, stdout=out)"
+        script = f"import subprocess, time\nout = open('pipe', 'w')\n{start}\ntime.sleep(0.2)\n"
+        (tmp_path / "mine.py").write_text(script + ending)
+        check(tmp_path / "mine.py", "--time-limit", 4)
+        assert os.read(pipe.fileno(), 100) == b"started\n"
+        assert select.select([pipe], [], [], 10)[0]  # a pipe ends when its last writer does
+
+
+def test_no_students_work_is_passed_over_in_silence(check, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("deep/down").mkdir(parents=True)
+    for name in ["deep/down/work.py", "work.py.txt"]:
+        Path(name).write_text(DOUBLE)
+    Path("misnamed.py").write_text("class value: ...")
+    _, output = check(".", "--sheet", SHEET, "--csv", "marks.csv")
+    assert "for lack of a .py or .ipynb file: 'deep' and 'work.py.txt'" in output
+    row = read_csv(Path("marks.csv"))["misnamed.py"]
+    assert (row["add"], row["comments"][:16]) == ("not run", "it defines no Op")
+
+
 def test_mistakes_in_the_command(check, tmp_path):
     (tmp_path / "empty").mkdir()
     (mine := tmp_path / "mine.py").write_text("1 / 0")
+    (sheet := tmp_path / "sheet.py").write_text(DOUBLE + "double.examples = [(1.0, 2.0)]")
     for arguments, message in [
         (["--csv", tmp_path / "marks.csv"], "name the files"),
         ([SHEET, "--csv", mine], "would write over"),
         ([tmp_path / "empty"], "no .py or .ipynb file"),
         ([SHEET, "--sheet", mine], "cannot be used: line 1 raised ZeroDivisionError"),
+        ([SHEET, "--sheet", sheet], "cannot be used: double: marking raised TypeError"),
     ]:
         status, output = check(*arguments)
         assert (status, message in output) == (2, True)

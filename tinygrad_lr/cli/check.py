@@ -6,13 +6,14 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from tinygrad_lr.files import write_atomically
-from tinygrad_lr.text import printable
+from tinygrad_lr.text import all_of, as_spreadsheet_text, printable
 
 if TYPE_CHECKING:
     from tinygrad_lr.checks.marking.marks import Result
@@ -75,13 +76,7 @@ def _mark(files: list[Path], sheet: Path | None, table: Path | None, seconds: fl
     from tinygrad_lr.checks.marking.processes import mark_files
 
     paths = _submissions(files, sheet)
-    questions = []
-    if sheet:
-        (blank,) = mark_files([_existing(sheet)], sheet, seconds)
-        if blank.problems:
-            raise ValueError(_one_line(f"the sheet {sheet} cannot be used: {blank.problems[0]}"))
-        questions = list(blank.marks)
-
+    questions = _questions_of(sheet, seconds) if sheet else []
     is_class = len(paths) > 1 or files[0].is_dir()
     if is_class:
         typer.echo(f"Running each file, {len(paths)} in all, for up to {seconds:g} s", err=True)
@@ -97,6 +92,21 @@ def _mark(files: list[Path], sheet: Path | None, table: Path | None, seconds: fl
     return outcomes <= {"right", "not attempted"} and not any(r.problems for r in results.values())
 
 
+def _questions_of(sheet: Path, seconds: float) -> list[str]:
+    """Mark the sheet itself first, since a fault in it would cost every student."""
+    from tinygrad_lr.checks.marking.processes import mark_files
+
+    (result,) = mark_files([_existing(sheet)], sheet, seconds)
+    faults = result.problems + [
+        f"{name}: {mark.comment}"
+        for name, mark in result.marks.items()
+        if mark.outcome == "inconclusive" and not name.startswith("Value: ")
+    ]
+    if faults:
+        raise ValueError(_one_line(f"the sheet {sheet} cannot be used: {faults[0]}"))
+    return list(result.marks)
+
+
 def _submissions(files: list[Path], sheet: Path | None) -> list[Path]:
     """A folder stands for its files, and for those one level down, in a folder per student."""
     paths = []
@@ -104,18 +114,24 @@ def _submissions(files: list[Path], sheet: Path | None) -> list[Path]:
         if not given.is_dir():
             paths.append(given)
             continue
-        found = [
-            path
-            for path in sorted([*given.glob("*"), *given.glob("*/*")])
-            if path.suffix.lower() in SUFFIXES
-            and path.is_file()
-            and not any(part.startswith(".") for part in path.relative_to(given).parts)
-            and not (sheet and path.resolve() == sheet.resolve())
-        ]
+        work = {entry: _work_in(entry) for entry in _visible(given)}
+        found = [x for x in chain(*work.values()) if not (sheet and x.resolve() == sheet.resolve())]
         if not found:
             raise ValueError(f"there is no .py or .ipynb file to mark in {given}")
+        if left_out := [entry.name for entry in work if not work[entry]]:  # perhaps someone's work
+            names = all_of(left_out, most=len(left_out))
+            typer.echo(f"Not marked, for lack of a .py or .ipynb file: {names}", err=True)
         paths += found
     return list(dict.fromkeys(paths))
+
+
+def _work_in(entry: Path) -> list[Path]:
+    inside = _visible(entry) if entry.is_dir() else [entry]
+    return [path for path in inside if path.suffix.lower() in SUFFIXES and path.is_file()]
+
+
+def _visible(folder: Path) -> list[Path]:
+    return sorted(folder.glob("[!.]*"))
 
 
 def _existing(path: Path) -> Path:
@@ -149,8 +165,6 @@ def _print_class(results: dict[Path, Result]) -> None:
 
 
 def _as_csv(results: dict[Path, Result], questions: list[str]) -> bytes:
-    from tinygrad_lr.text import as_spreadsheet_text
-
     questions = questions or list(dict.fromkeys(x for r in results.values() for x in r.marks))
     rows = [["file", *questions, "number right", "comments"]]
     for path, result in results.items():

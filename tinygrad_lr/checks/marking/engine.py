@@ -21,7 +21,7 @@ OVERWRITTEN = "= for +=: where paths meet, each must add to .grad and not replac
 TOO_EARLY = "passed on too early: a node must wait until all of its gradient has arrived"
 WRONG_ORDER = (
     "wrong order: the gradient never arrives. backward() must reach every node, each one before "
-    "its parents"
+    "its parents. Or a result does not record its parents"
 )
 TWICE = "a node is visited twice: each must pass its gradient on only once"
 
@@ -153,6 +153,8 @@ class Examiner:
             if name == "chain" and _same(got, 2 * wanted):
                 return TWICE
             return f"wrong chain rule in {case.part}: upstream gradient times local derivative"
+        if case.tests == "parents" and got == 0:
+            return f"the gradient stops at {case.part}: its result must record its parents"
 
         # Each rule is right by now, so a path has either been lost or been counted twice. All
         # paths have one sign, except in a - a and a / a, where they should cancel.

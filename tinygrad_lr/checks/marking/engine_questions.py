@@ -5,6 +5,7 @@ that it needs, so if they are right and it is wrong, that one thing is at fault.
 """
 
 import random
+import re
 from typing import NamedTuple
 
 # The values of a, b and c. A rule can be right by luck at one point, or divide by an input.
@@ -12,13 +13,14 @@ Point = tuple[float, float, float]
 POINTS: dict[str, list[Point]] = {
     "rule": [(3, 5, 7), (-0.5, -1.5, -2), (0.25, -4, 0.5), (0, 4, 2), (2, 0, 3)],
     "chain": [(3, 5, 7), (0.25, 4, -2)],
+    "parents": [(0.25, 4, 0.5)],
     "fork": [(3, 5, 7)],  # all positive, so that a lost path lowers the gradient
     "order": [(3, 5, 7)],
 }
 
 
 class Case(NamedTuple):
-    tests: str  # "rule", "chain", "fork" or "order"
+    tests: str  # a key of POINTS
     expression: str
     part: str = ""  # the operation in it that is being tested, if there is one
     method: str = ""  # an engine that lacks this has not attempted the case
@@ -40,11 +42,14 @@ def _alone(part: str, method: str, may_refuse: bool = False) -> Case:
 
 
 def _operation(name: str, *alone: Case) -> Question:
-    """Each form of the operation alone, then below another operation, and then at a fork."""
+    """Each form of the operation alone, before and after another one, and at a fork."""
     cases = list(alone)
     for case in alone:
         term = case.part if case.part.endswith("()") else f"({case.part})"
         cases.append(case._replace(tests="chain", expression=f"{term} * c"))
+        for x in re.findall(r"\b[ab]\b", case.part):
+            expression = re.sub(rf"\b{x}\b", f"({x} + c)", case.part)
+            cases.append(case._replace(tests="parents", expression=expression))
         if "b" in case.part:
             cases.append(case._replace(tests="fork", expression=case.part.replace("b", "a")))
         cases.append(case._replace(tests="fork", expression=f"{term} + {term}"))

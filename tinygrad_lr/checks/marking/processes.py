@@ -4,10 +4,12 @@ That guards against accidents. It is no sandbox: the file can do whatever its re
 """
 
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,6 +20,7 @@ _SETTINGS = {
     "PYTHONIOENCODING": "utf-8:replace",  # print("∂") must not raise an error
     "OPENBLAS_NUM_THREADS": "1",  # the other cores are busy with other students
 }
+_running: set[subprocess.Popen[bytes]] = set()
 
 
 def mark_files(paths: Sequence[Path], sheet: Path | None, seconds: float) -> list[Result]:
@@ -25,27 +28,44 @@ def mark_files(paths: Sequence[Path], sheet: Path | None, seconds: float) -> lis
     has_affinity = hasattr(os, "sched_getaffinity")  # a container may get only some of the cores
     cores = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count()
     with ThreadPoolExecutor(cores) as pool:
-        return list(pool.map(lambda path: _mark_in_a_process(path, sheet, seconds), paths))
+        try:
+            return list(pool.map(lambda path: _mark_in_a_process(path, sheet, seconds), paths))
+        finally:  # Ctrl-C reaches only this process
+            for process in list(_running):
+                _stop(process)
 
 
 def _mark_in_a_process(path: Path, sheet: Path | None, seconds: float) -> Result:
     import_path = os.pathsep.join(map(os.path.abspath, sys.path))
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         saved = Path(folder, "result.json")
-        files = [str(x.absolute()) for x in (path, saved, sheet) if x]
+        arguments = [str(seconds), *(str(x.absolute()) for x in (path, saved, sheet) if x)]
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "tinygrad_lr.checks.marking.submission", *arguments],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | _SETTINGS | {"PYTHONPATH": import_path},
+            start_new_session=True,  # which makes one group of it and the processes that it starts
+        )
+        _running.add(process)
         try:
-            process = subprocess.run(
-                [sys.executable, "-P", "-m", "tinygrad_lr.checks.marking.submission", *files],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                env=os.environ | _SETTINGS | {"PYTHONPATH": import_path},
-                timeout=seconds,
-            )
-            ending = f"it ended early, with exit status {process.returncode}"
+            ending = f"it ended early, with exit status {process.wait(seconds)}"
         except subprocess.TimeoutExpired:
             ending = f"it was stopped after {seconds:g} s: an endless loop, or raise --time-limit"
+        _running.remove(process)
+        _stop(process)
         result = Result.load(saved) if saved.exists() else Result()
     if not result.finished:
         result.problems.insert(0, ending)
     return result
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    """End it, and any processes that it started. Windows has no such groups."""
+    if sys.platform == "win32":
+        process.kill()
+    else:
+        with suppress(ProcessLookupError, PermissionError):  # all of them have ended already
+            os.killpg(process.pid, signal.SIGKILL)
+    process.wait()

@@ -66,7 +66,8 @@ def _check(op: Op, calls: list[Sample]) -> Report:
             if any(np.isnan(gradient).any() for gradient in gradients):
                 reason = "the rule gives NaN where the op has a value: does it divide by 0?"
                 report = Report("fail", reason)
-        report = replace(report, notes=(f"tried on {_shapes(call)}",))
+        settings = "".join(f", {name}={value}" for name, value in call.settings.items())
+        report = replace(report, notes=(f"tried on {_shapes(call)}{settings}",))
         if report.status == "fail":
             return report
         reports.append(report)

@@ -1,5 +1,6 @@
 """Marking one file. processes.py runs this module as a program, once for each student."""
 
+import faulthandler
 import os
 import sys
 from collections.abc import Callable
@@ -30,18 +31,17 @@ def mark_file(path: Path, sheet: Path | None, saved: Path) -> None:
     set_by_teacher = None
     if sheet:
         set_by_teacher, _ = run_file(sheet, "sheet")
-        sys.path.remove(
-            str(sheet.parent)
-        )  # the student's imports must not find the teacher's files
+        # The student's imports must not find the teacher's files.
+        sys.path.remove(str(sheet.parent))
     try:
         answers, result.problems = run_file(path, "submission")
     except (ValueError, OSError) as error:
         answers, result.problems = {}, [str(error)]
 
-    # A file that gave errors and no answers has not been run, and gets no marks at all.
+    # A file with no answers gets no marks at all, so that the teacher looks into it.
     examiner = Examiner(answers.get("Value"))
     questions = _questions(answers, answers, examiner)
-    if set_by_teacher and (questions or not result.problems):
+    if set_by_teacher and questions:
         questions = _questions(set_by_teacher, answers, examiner)
     if not questions and not result.problems:
         result.problems.append(NOTHING_TO_MARK)
@@ -93,6 +93,8 @@ def _ops_in(names: Names) -> dict[str, Op]:
 
 
 if __name__ == "__main__":
-    file, output, *teachers = map(Path, sys.argv[1:])
+    # If the command is killed, nobody is left to stop an endless loop. So we keep time as well.
+    faulthandler.dump_traceback_later(float(sys.argv[1]) + 1, exit=True)
+    file, output, *teachers = map(Path, sys.argv[2:])
     mark_file(file, teachers[0] if teachers else None, output)
     os._exit(0)  # without waiting for any thread that the student started
