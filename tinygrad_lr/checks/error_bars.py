@@ -60,9 +60,8 @@ def measure(change: Change, claimed: Array, rounding: Array, longest: Array) -> 
     # and only if no step of another length agrees with the claim.
     only_output_rounds = (error < 1000 * (rounding + TINY) / step) & (step > 1e-6)
     no_stairs = ~abrupt & (only_output_rounds | kinked | (error >= np.abs(slope)))
-    another_agrees = ((np.abs(claimed - slopes) <= errors) & (np.abs(slope - slopes) > errors)).any(
-        0
-    )
+    agrees, is_another = np.abs(claimed - slopes) <= errors, np.abs(slope - slopes) > errors
+    another_agrees = (agrees & is_another).any(axis=0)
     flat_nearby = (moved[:10] == 0).all(axis=0)
     testable = precise | flat_nearby | (no_stairs & np.isfinite(claimed))
 

@@ -32,10 +32,10 @@ FROM_LOGITS = {
     "bce_of_sigmoid": "sigmoid",
     "cross_entropy": "softmax",
 }
-# A written-out activation ends in one of the first ops, and has one of the second in it.
+# A written-out activation ends in one of _LAST_OPS, and has one of _CURVES in it.
 _LAST_OPS = ("divide", "power", "multiply", "subtract", "exp", "maximum", "clip")
-_GATES = ("sigmoid", "tanh", "exp")
 _CURVES = ("exp", "logsumexp", "abs", "maximum", "clip")
+_GATES = ("sigmoid", "tanh", "exp")  # a smooth relu is z times a function made of one of these
 
 
 class Activation(NamedTuple):

@@ -25,7 +25,7 @@ _WEIGHTS = ("matmul", "multiply")
 
 
 @dataclass
-class Layer:
+class LayerFactors:
     """By what factors a layer changes the size (the Euclidean norm) of the gradient."""
 
     output: Node
@@ -67,7 +67,7 @@ def vanishing_or_exploding(graph: Graph) -> Iterator[Finding]:
     yield finding(kind, layers[-1].output, (), "\n".join([cause, *rows]), cure)
 
 
-def _layers(graph: Graph) -> list[Layer]:
+def _layers(graph: Graph) -> list[LayerFactors]:
     """The layers along the graph's deepest path, last first."""
     depth: dict[Node, tuple[int, int]] = {}
     for node in graph.nodes:
@@ -75,7 +75,7 @@ def _layers(graph: Graph) -> list[Layer]:
         depth[node] = counted + (node in graph.activations or node.kind in _WEIGHTS), length + 1
 
     size = _sizes(graph, depth)
-    layers: list[Layer] = []
+    layers: list[LayerFactors] = []
     node = last = graph.root  # `last` is where the previous factor ended
     while node.leaving:
         source = max((step.input for step in node.leaving), key=depth.__getitem__)
@@ -86,10 +86,10 @@ def _layers(graph: Graph) -> list[Layer]:
         if activation and is_prediction(activation) and not any(x.activation for x in layers):
             layers.clear()  # so far this was the loss
         elif activation:
-            layers.append(Layer(node, activation=size[source] / size[node]))
+            layers.append(LayerFactors(node, activation=size[source] / size[node]))
         elif node.kind in _WEIGHTS and depth[source][0]:  # the first layer's factor is the data's
             if not layers or layers[-1].weights:
-                layers.append(Layer(node))
+                layers.append(LayerFactors(node))
                 last = node
             layers[-1].weights = size[source] / size[last]
         elif layers and layers[-1].weights:  # a skip connection may rejoin between two layers
