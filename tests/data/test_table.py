@@ -259,3 +259,9 @@ def test_any_text_gives_finite_features_or_our_own_message(tmp_path, start, piec
         return
     assert type(problem) is ValueError
     assert str(problem).startswith(("the", "row ", "column", "no column", "fewer"))
+
+
+def test_a_row_with_a_word_among_numbers_does_not_pass_for_the_header(tmp_path):
+    text = "hours,sleep,passed\nabsent,,y\n" + "1,5,y\n2,7,n\n" * 3
+    with pytest.raises(ValueError, match="no column 'y'"):
+        dataset(tmp_path, text, target="y")

@@ -122,7 +122,9 @@ def _start(grid: Array, rows: Array, names: Sequence[str], chosen: int | None) -
     named = max(range(len(top)), key=lambda i: (found[i], counts[i] > 1))
     # A wanted name may also be a label, as y is, so its row has to look like a header too.
     has_number, repeats, heads_numbers = _signs(top[named], top[wide:][rows[wide:] != rows[named]])
-    if found[named] and (heads_numbers or not repeats) and (named <= wide or not has_number):
+    is_first = named <= wide
+    is_like_a_header = (heads_numbers or not repeats) if is_first else not (has_number or repeats)
+    if found[named] and is_like_a_header:
         return int(rows[named]), True
     for i in (np.argmax(counts >= width), wide):
         has_number, repeats, heads_numbers = _signs(top[i], top[i + 1 :])
