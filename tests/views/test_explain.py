@@ -51,6 +51,11 @@ def test_broadcasting_shows_its_sum_and_matmul_its_shapes():
     assert "(5, 3)ᵀ @ (5, 2) → (3, 2)" in text
 
 
+def test_a_negated_product_keeps_its_brackets_as_a_divisor():
+    inverse = tg.Op("inverse", lambda x: 1 / x, lambda g, out, x: g / -(x * x))
+    assert "× 1/(−x·x)" in str(tg.explain(inverse(leaf(2, "x"))))
+
+
 def test_a_users_op_gets_its_formula_from_its_rule():
     cube = tg.Op("cube", lambda x: x**3, lambda g, out, x: g * 3 * x**2)
     branchy = tg.Op("branchy", math.exp, lambda g, out, x: g * math.exp(x) if x < 99 else g)
@@ -173,7 +178,40 @@ def test_latex_in_symbols_and_numbers():
     assert r"\mathit{n\_1}\cdot {x}^{(\mathit{n\_1} - 1)}" in tg.explain(x**n_1).latex()
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex on PATH")
+def wide_numbers():
+    rng = np.random.default_rng(0)
+    W, X = leaf(rng.normal(size=(4, 4)) / 30), rng.normal(size=(4, 4)) / 1000
+    b = leaf(rng.normal(size=4) / 1000, "b")
+    return (X @ W * b).tanh().mean() + (W @ b * b).tanh().mean()
+
+
+def test_latex_keeps_the_result_of_a_sum_that_is_broken_over_rows():
+    X = np.random.default_rng(0).normal(size=(4, 4))
+    explanation = tg.explain((X * leaf([1, 2, 3, 4], "b")).tanh().sum())
+    *_, worked = explanation.latex().partition(r"\text{sum}(\begin{bmatrix}")
+    result = summary(explanation.steps[-1].contribution).replace("−", "-")
+    assert result in worked.partition(r"\intertext")[0]
+
+
+needs_pdflatex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex on PATH")
+
+
+def pdflatex_log(blocks, folder):
+    start, end = r"\documentclass{article}\usepackage{amsmath}\begin{document}", r"\end{document}"
+    (folder / "a.tex").write_text("\n".join([start, *blocks, end]), encoding="ascii")
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "a.tex"]
+    run = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout[-1000:]
+    return run.stdout
+
+
+@needs_pdflatex
+@pytest.mark.parametrize("hide", [(), ("values", "derivatives", "gradients")])
+def test_wide_vectors_and_matrices_stay_within_the_margins(tmp_path, hide):
+    assert "Overfull" not in pdflatex_log([tg.explain(wide_numbers(), hide=hide).latex()], tmp_path)
+
+
+@needs_pdflatex
 def test_pdflatex_compiles_every_op_and_any_name(tmp_path):
     names = [*AWKWARD_NAMES, r"\undefined", "%#~{", "}^_", "x²", "λé名", "(", "2", "aᵀᵀ", "\v", "≠"]
     odd = tg.Op(r"^\undefined{ ^^ ((", lambda x, how: x, lambda g, out, x, how: g)
@@ -182,12 +220,7 @@ def test_pdflatex_compiles_every_op_and_any_name(tmp_path):
         losses += [sample.call(*map(leaf, sample.variables)) for sample in samples(op)]
     blocks = [tg.explain(loss, limit=200).latex() for loss in losses]
     blocks.append(tg.explain(worked_example(), hide=["values", "gradients"]).latex())
-    start, end = r"\documentclass{article}\usepackage{amsmath}\begin{document}", r"\end{document}"
-    (tmp_path / "a.tex").write_text("\n".join([start, *blocks, end]), encoding="ascii")
-    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "a.tex"]
-    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert run.returncode == 0, run.stdout[-1000:]
-    assert r"Overfull \vbox" not in run.stdout  # long blocks break across pages
+    assert r"Overfull \vbox" not in pdflatex_log(blocks, tmp_path)  # long blocks break across pages
 
 
 def test_a_cp1252_pipe_takes_any_name():

@@ -9,13 +9,12 @@ from tinygrad_lr.engine.tensor import Tensor
 from tinygrad_lr.engine.validation import require_graph
 from tinygrad_lr.text import for_terminal
 from tinygrad_lr.views.equations import Numbers, describe, equation, gradient_name, start
-from tinygrad_lr.views.grids import laid_out, wrapped
+from tinygrad_lr.views.grids import laid_out
 from tinygrad_lr.views.latex import Typesetter
 from tinygrad_lr.views.records import Node, Records, Step
 
 T = TypeVar("T")
 BACKWARD = "Backward: upstream gradient × local derivative = contribution"
-LATEX_WIDTH = 60  # characters of a formula that fit across a page
 _PAGE_MAY_END = r" \displaybreak[0]\\"
 
 
@@ -110,9 +109,8 @@ class Explanation:
             for entry in entries:
                 if entry.number:
                     lines.append(rf"\intertext{{{entry.number}. {typeset.sentence(entry.title)}}}")
-                if rows := [row for x in entry.formulas for row in wrapped(x, LATEX_WIDTH)]:
-                    formulas = " \\\\\n".join(f"& {typeset.formula(row)}" for row in rows)
-                    lines.append(formulas + _PAGE_MAY_END)
+                if rows := [f"& {row}" for x in entry.formulas for row in typeset.rows(x)]:
+                    lines.append(" \\\\\n".join(rows) + _PAGE_MAY_END)
                 lines += [rf"\intertext{{\raggedright {typeset.sentence(x)}}}" for x in entry.notes]
         body = "\n".join(lines).removesuffix(_PAGE_MAY_END)
         return f"\\begin{{align*}}\n{body}\n\\end{{align*}}\n"

@@ -33,22 +33,23 @@ def cells(matrix: str) -> list[list[str]]:
     return [row[1:-1].split(", ") for row in matrix.split("\v")]
 
 
-def wrapped(line: str, width: int) -> list[str]:
-    """The line, broken after a matrix wherever the next one would not fit."""
-    lines = []
-    first, *rest = re.findall(rf".*?{MATRIX}ᵀ?|.+", line) or [""]
-    for piece in rest:
-        if "\v" in piece and len(_rows(first + piece)[0]) > width:
-            lines.append(first)
-            first = piece.lstrip()
+def wrapped(pieces: list[str], width: int) -> list[str]:
+    """The pieces, joined into lines. One that would not fit starts the next line."""
+    lines = pieces[:1]
+    for piece in pieces[1:]:
+        if len(_rows(lines[-1] + piece)[0]) > width:
+            lines.append(piece.lstrip())
         else:
-            first += piece
-    return [*lines, first]
+            lines[-1] += piece
+    return lines
 
 
 def laid_out(line: str, width: int = 90) -> list[str]:
     """The rows of text that show the line. Whatever is no matrix stays on the top row."""
-    return [row.rstrip() for part in wrapped(line, width) for row in _rows(part)]
+    pieces = re.findall(rf".*?{MATRIX}ᵀ?", line) if "\v" in line else [line]
+    lines = wrapped(pieces, width)  # it breaks only between two matrices
+    lines[-1] += line.removeprefix("".join(pieces))
+    return [row.rstrip() for part in lines for row in _rows(part)]
 
 
 def _rows(line: str) -> list[str]:

@@ -6,8 +6,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from tinygrad_lr.views.equations import BLANK
-from tinygrad_lr.views.grids import MATRIX, cells
+from tinygrad_lr.views.grids import MATRIX, cells, wrapped
 
+WIDTH = 60  # characters of a formula that fit across a page
+_MAY_BREAK = re.compile(r"(?= [=×@] )|(?<=\])(?= \[)|(?<=,)(?= shapes )")
 _NUMBER = r"\d+(?:\.\d+)?(?:e[-+]\d+)?"
 _WORD = r"[^\W\d²ᵀ][^\W²ᵀ]*"
 _RAISED = {"ᵀ": r"\top", "²": "2"}
@@ -50,9 +52,9 @@ class Typesetter:
         self._fraction = re.compile(rf"∂({name})/∂(?:({name})|\(({name})\))")
         self._token = re.compile(rf"{self._fraction.pattern}|{MATRIX}|\+=|{name}|{_NUMBER}|.")
 
-    def formula(self, text: str) -> str:
-        """For math mode."""
-        return _in_math_mode(self._atoms(self._tokens(text)))
+    def rows(self, formula: str) -> list[str]:
+        """For math mode, in as many rows as it takes to stay on the page."""
+        return list(map(self._math, wrapped(_MAY_BREAK.split(formula), WIDTH)))
 
     def sentence(self, text: str) -> str:
         """For text mode."""
@@ -60,11 +62,13 @@ class Typesetter:
         tex = "".join(x.tex if x.is_prose or x.tex in ",.:;" else f"${x.tex}$" for x in atoms)
         return tex.replace("$ $", " ").replace("$$", "")
 
+    def _math(self, text: str) -> str:
+        return _in_math_mode(self._atoms(self._tokens(text)))
+
     def _tokens(self, text: str) -> Iterator[str]:
         return (match[0] for match in self._token.finditer(text))
 
-    def _atoms(self, tokens: Iterator[str]) -> list[_Atom]:
-        """Reads up to a closing bracket."""
+    def _atoms(self, tokens: Iterator[str], in_brackets: bool = False) -> list[_Atom]:
         atoms: list[_Atom] = []
         for token in tokens:
             if token in self._names:
@@ -72,7 +76,7 @@ class Typesetter:
             elif token in _RAISED:
                 atoms += [_Atom(_CARET), _Atom(_RAISED[token])]
             elif token in ("(", "["):
-                group = token + _in_math_mode(self._atoms(tokens))
+                group = token + _in_math_mode(self._atoms(tokens, in_brackets=True))
                 if atoms and atoms[-1].tex not in (" ", *_SYMBOLS.values()):  # f(x) or x[0]
                     group = _in_math_mode([atoms.pop()]) + group
                 atoms.append(_Atom(group))
@@ -80,7 +84,7 @@ class Typesetter:
                 atoms.append(_Atom(token, is_prose=True))
             else:
                 atoms.append(_Atom(self._symbol(token)))
-                if token in (")", "]"):
+                if in_brackets and token in (")", "]"):
                     break
         return _with_powers(atoms)
 
@@ -91,7 +95,7 @@ class Typesetter:
             top, bottom = map(_name, filter(None, fraction.groups()))
             return rf"\frac{{\partial {top}}}{{\partial {bottom}}}"
         if "\v" in token:
-            rows = (" & ".join(map(self.formula, row)) for row in cells(token))
+            rows = (" & ".join(map(self._math, row)) for row in cells(token))
             return r"\begin{bmatrix}" + r" \\ ".join(rows) + r"\end{bmatrix}"
         if re.fullmatch(_NUMBER, token, re.ASCII):
             digits, _, exponent = token.partition("e")

@@ -165,7 +165,9 @@ class _Writer:
             case "**", x, 2:
                 return Text(f"{self.write(x).at_least(ATOM)}²", POWER)
             case "negate", x:
-                return Text(f"−{self.write(x).at_least(PRODUCT)}", SIGNED)
+                inner = self.write(x)  # −a·b is still a product, and needs brackets as a divisor
+                binding = PRODUCT if inner.binding == PRODUCT else SIGNED
+                return Text(f"−{inner.at_least(PRODUCT)}", binding)
         return None
 
     def _call(self, node: traced.Node) -> Text:
