@@ -318,6 +318,30 @@ def test_a_phone_pinches_and_keeps_the_answer_box_on_screen(show):
         page.click("#reveal" if page.is_visible("#reveal") else "#check")
 
 
+def test_on_a_phone_the_copy_of_the_far_end_never_covers_the_near_one(show):
+    page = show(network()[1](), viewport=PHONE)
+    page.click("#skip")
+    copies = 0
+    for _ in range(18):
+        page.click("#next")
+        if page.is_visible("#inset"):
+            copies += 1
+            boxes = page.locator("#inset, .node.active").evaluate_all(
+                "all => all.map(x => x.getBoundingClientRect().toJSON())"
+            )
+            upper, lower = sorted(boxes, key=lambda x: x["top"])
+            assert upper["bottom"] <= lower["top"]
+    assert copies
+
+
+def test_the_controls_fit_at_every_width(show):
+    page = show(network()[1]())
+    page.click("#skip")
+    for width in range(360, 1100, 20):
+        page.set_viewport_size({"width": width, "height": 600})
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+
+
 def test_light_and_dark(show):
     page = show(worked_example(), color_scheme="dark")
     ink = lambda: numbers_in(  # noqa: E731

@@ -4,6 +4,7 @@ const FONT_SIZE = 12; // of the graph's text, in its own units
 const LARGEST_TEXT = 22; // in pixels
 const MAX_SHRINK = 0.8; // of the readable size, to fit both ends of an edge
 const MARGIN = 12;
+const INSET_GAP = 8; // pixels from the corner
 const ruler = document.createElement("canvas").getContext("2d"); // measures text without a reflow
 
 class Graph {
@@ -96,7 +97,8 @@ class Graph {
     if (isTooWide) this.showInset(ids);
   }
 
-  // A copy of the first box that is out of sight, in the corner towards which it lies.
+  // A copy of the first box that is out of sight, in the corner towards which it lies. If it would
+  // cover the near end there, it goes to the corner above or below.
   showInset(ids) {
     const view = this.frame.getBoundingClientRect();
     const isHidden = (part) => {
@@ -105,14 +107,17 @@ class Graph {
     };
     const far = ids.map((id) => this.part(id)).find((part) => part.matches(".node") && isHidden(part));
     if (!far) return;
+    const [near, place] = [this.part(ids[0]), far].map((part) => part.getBoundingClientRect());
+    const fitsAbove = near.top - view.top >= place.height + INSET_GAP;
+    const fitsBelow = view.bottom - near.bottom >= place.height + INSET_GAP;
+    if (!fitsAbove && !fitsBelow) return;
+    const isAbove = fitsAbove && (!fitsBelow || place.top < near.top);
     const { x, y, width, height } = far.getBBox();
-    if (3 * height * this.scale > view.height) return; // it would cover the near end
-    const place = far.getBoundingClientRect();
     this.inset.setAttribute("viewBox", [x, y, width, height].join(" "));
     this.inset.firstElementChild.setAttribute("href", `#${far.id}`);
     this.inset.style.cssText = `width: ${width * this.scale}px;
-      ${place.left + place.right < view.left + view.right ? "left" : "right"}: 8px;
-      ${place.top + place.bottom < view.top + view.bottom ? "top" : "bottom"}: 8px`;
+      ${place.left + place.right < view.left + view.right ? "left" : "right"}: ${INSET_GAP}px;
+      ${isAbove ? "top" : "bottom"}: ${INSET_GAP}px`;
   }
 
   resume() {
