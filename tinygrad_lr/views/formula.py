@@ -3,7 +3,9 @@
 import ast
 import difflib
 import inspect
+import keyword
 import operator
+import re
 import unicodedata
 import warnings
 from collections.abc import Callable
@@ -43,7 +45,7 @@ _OPERATORS: dict[type, Callable[..., Operand]] = {
     ast.UAdd: lambda x: x,
 }
 # One character for another, so that positions in messages stay right.
-_TYPOGRAPHY = str.maketrans("−×·÷\n\r\t", "-**/   ")
+_TYPOGRAPHY = str.maketrans("−–×·÷\n\r\t", "--**/   ")
 
 
 class FormulaError(ValueError):
@@ -70,9 +72,13 @@ class Formula:
         except (SyntaxError, RecursionError, MemoryError) as error:
             if not isinstance(error, SyntaxError) or "too many nested" in error.msg:
                 raise ValueError(f"a formula may nest {DEEPEST} operations deep") from None
+            for word in re.finditer(r"\w+", self._python):
+                if keyword.iskeyword(word[0]):  # such as lambda, the usual name of a penalty
+                    problem = f"the word {word[0]} is reserved, and cannot be used in a formula"
+                    raise self._error(problem, *word.span()) from None
             problem = error.msg.split(". ")[0]
-            if problem.startswith("invalid"):  # as 2x and (a)b are, but not an unclosed bracket
-                problem += "; write every product with *, as in 2*x"
+            if problem.startswith("invalid"):  # as 2x and x² are, but not an unclosed bracket
+                problem += "; write products and powers as in 2*x^2"
             raise self._error(problem, max((error.offset or len(self._python)) - 1, 0)) from None
         if not self._statements:
             raise ValueError("the formula is empty")
@@ -155,12 +161,15 @@ class Formula:
     def _function(self, call: ast.Call, name: str) -> Callable[..., Operand]:
         if name not in FUNCTIONS:
             close = difflib.get_close_matches({"ln": "log"}.get(name, name.lower()), FUNCTIONS, 1)
-            hint = f"Did you mean {close[0]}?" if close else f"There are {', '.join(FUNCTIONS)}."
+            hint = f"For a product, write {name}*(…). The functions are {', '.join(FUNCTIONS)}."
+            if close:
+                hint = f"Did you mean {close[0]}?"
             raise self._error_at(call.func, f"unknown function {name}. {hint}")
         function, count = FUNCTIONS[name]
         if len(call.args) != count:
             hint = f". To compare two values, use {name}imum" if name in ("max", "min") else ""
-            raise self._error_at(call, f"{name} takes {count} argument{'s' * (count > 1)}{hint}")
+            noun = "argument" if count == 1 else "arguments"
+            raise self._error_at(call, f"the function {name} takes {count} {noun}{hint}")
         return function
 
     def _apply(self, node: ast.expr, function: Any, arguments: list[Operand]) -> Operand:
@@ -183,7 +192,7 @@ class Formula:
     def _error(self, problem: str, start: int, end: int = 0) -> ValueError:
         """From positions in the Python to those in the text as it was typed, with ^ for **."""
         indent = len(self._text) - len(self._text.lstrip())
-        typed = [i for i, c in enumerate(self._text) for _ in range(1 + (c == "^"))][indent:]
+        typed = [i for i, c in enumerate(self._text) for _ in c.replace("^", "**")][indent:]
         first, last = (typed[min(i, len(typed) - 1)] for i in (start, max(start, end - 1)))
         return FormulaError(problem, self._text, first, last + 1)
 
