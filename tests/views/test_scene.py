@@ -109,6 +109,13 @@ def test_an_input_used_twice_by_one_op_is_asked_about_one_use_at_a_time():
     assert [first["answer"], second["answer"], whole["answer"]] == ["3", "3", "6"]
 
 
+def test_a_local_derivative_is_told_from_the_whole_gradient_of_the_same_name():
+    x = leaf(3, "x")
+    _, _, local, *_, whole = asked(x**2 * x)
+    assert ("∂loss/∂x, along this edge alone" in local["prompt"], local["answer"]) == (True, "9")
+    assert ("the whole of ∂loss/∂x" in whole["prompt"], whole["answer"]) == (True, "27")
+
+
 def test_every_op_makes_a_scene_of_plain_json():
     for op in tg.ops.BUILT_IN.values():
         for sample in samples(op):

@@ -86,6 +86,8 @@ def _candidates(records: Records, step: Step, element: Element) -> Iterator[Ques
             subject, hint = f"the local derivative {local}", f"{local} = {rule.text}"
             if node.inputs.count(step.input) > 1:  # as in x * x, where the whole derivative is 2x
                 subject += f", through the {_ORDINALS[step.index]} input alone"
+            elif len(step.input.arriving) > 1 and len(node.leaving) > 1:  # as in (x * x) * x
+                subject += ", along this edge alone"
             yield Question("local", subject, named, hint, step.local, worked)
         elif is_small:
             g = given(upstream, step.upstream)
