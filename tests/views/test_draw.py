@@ -145,6 +145,12 @@ def test_a_huge_graph_is_folded_and_says_so():
     assert any(re.fullmatch(r"99,9\d\d of 100,001 nodes folded", text) for text in shown)
 
 
+def test_with_no_limit_nothing_is_folded():
+    assert "folded" in tg.draw(chain(100)).source
+    assert "folded" not in tg.draw(chain(100), limit=None).source
+    assert "nodes folded" not in tg.replay(chain(301), limit=None).html
+
+
 def test_every_op_can_be_drawn_and_explained():
     for op in tg.ops.BUILT_IN.values():
         for sample in samples(op):

@@ -12,12 +12,16 @@ from tinygrad_lr.views.render import Drawing
 
 
 def draw(
-    tensor: Tensor, path: StrPath | None = None, *, limit: int = 80, hide: str | Iterable[str] = ()
+    tensor: Tensor,
+    path: StrPath | None = None,
+    *,
+    limit: int | None = 80,
+    hide: str | Iterable[str] = (),
 ) -> Drawing:
     """The graph behind `tensor`, with values, gradients and each edge's local derivative.
 
     With a `path` ending in .svg, .png, .pdf or .dot, it is also written there. A graph of more
-    than `limit` nodes is folded in the middle.
+    than `limit` nodes is folded in the middle; `limit=None` shows all.
 
     `hide` leaves blanks for any of "values", "derivatives" and "gradients", and moves nothing.
     The inputs keep their values, since the rest is worked out from them.

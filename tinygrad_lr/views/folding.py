@@ -20,10 +20,10 @@ def box_of(node: Node) -> Node:
     return node
 
 
-def select(nodes: list[Node], limit: int) -> Selection:
+def select(nodes: list[Node], limit: int | None) -> Selection:
     """All nodes or, past the limit, the first and the last ops with their leaves."""
     boxes = [node for node in nodes if not node.is_literal and box_of(node) is node]
-    if len(boxes) <= limit:
+    if limit is None or len(boxes) <= limit:
         return Selection(boxes, [])
     ops = [node for node in boxes if node.inputs]
     shown: set[Node] = set()

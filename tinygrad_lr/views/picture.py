@@ -46,7 +46,7 @@ class Slot(NamedTuple):
 class Picture:
     """`node_ids` and `edge_ids` say what the boxes and edges are called in SVG."""
 
-    def __init__(self, records: Records, limit: int) -> None:
+    def __init__(self, records: Records, limit: int | None) -> None:
         self.records = records
         self.shown, self.folded = folding.select(records.nodes, limit)
         self.node_ids = {node: f"n{i}" for i, node in enumerate(self.shown)}

@@ -30,7 +30,7 @@ class Replay:
         )
 
 
-def replay(loss: Tensor, path: StrPath | None = None, *, limit: int = 300) -> Replay:
+def replay(loss: Tensor, path: StrPath | None = None, *, limit: int | None = 300) -> Replay:
     """A page that steps through the forward pass and `loss.backward()`, written to `path` if given.
 
     It works offline and changes no `.grad`. A graph of more than `limit` nodes is folded.

@@ -51,7 +51,7 @@ class Scene(NamedTuple):
         return _laid_out(self.dot)
 
 
-def scene_of(loss: Tensor, *, limit: int = 300, live: bool = False) -> Scene:
+def scene_of(loss: Tensor, *, limit: int | None = 300, live: bool = False) -> Scene:
     """The passes through `loss`. It starts no process and changes no `.grad`.
 
     A `live` scene is one of many whose numbers change. It has no quiz, and its layout depends only
