@@ -17,3 +17,8 @@ def test_on_windows_a_formula_is_not_expanded_as_a_file_pattern(monkeypatch):
     monkeypatch.setattr(main, "app", app)
     with pytest.raises(SystemExit):
         main.main()
+
+
+def test_a_missing_file_is_named_in_plain_words(capsys):
+    printed = run(capsys, "fit", "absent.csv", "--target", "y", status=2)
+    assert printed.err == "Error: absent.csv: No such file or directory\n"

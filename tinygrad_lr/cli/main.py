@@ -40,5 +40,8 @@ def main() -> None:
     try:
         app(prog_name="tinygrad-lr", windows_expand_args=False)  # w*x is no file pattern
     except (ValueError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
+        message = str(error)
+        if isinstance(error, OSError) and error.filename:
+            message = f"{error.filename}: {error.strerror}"  # without "[Errno 2]"
+        typer.echo(f"Error: {message}", err=True)
         sys.exit(2)
