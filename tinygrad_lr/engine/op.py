@@ -74,7 +74,9 @@ class Op:
             else:
                 values.append(operands.as_constant(x, inputs))
 
-        call = Call(self, values, operands.copy_settings(settings), inputs)
+        if settings:
+            settings = operands.copy_settings(settings)
+        call = Call(self, values, settings, inputs)
         call.output = operands.as_output(call.forward(), call, parents)
         out = Tensor.holding(call.output, requires_grad=bool(parents))
         if parents:  # otherwise it is a constant, and backward has nowhere to go from it

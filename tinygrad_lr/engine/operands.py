@@ -52,8 +52,6 @@ def as_constant(x: Any, inputs: Sequence[Operand]) -> Array:
 
 def copy_settings(settings: Mapping[str, Any]) -> Any:
     """Settings, such as an index, safe from later edits."""
-    if not settings:
-        return settings
     return {name: map_leaves(_copy_setting, setting) for name, setting in settings.items()}
 
 
@@ -68,6 +66,8 @@ def _copy_setting(setting: Any) -> Any:
 
 def as_output(value: Any, call: Call, parents: Sequence[object]) -> Array:
     """What a forward function returned, as read-only floats. A constant may be a mask."""
+    if type(value) is float64:  # a plain number is read-only already
+        return value
     if is_float(value):
         return read_only(value)
     if isinstance(value, Storage):

@@ -54,7 +54,7 @@ class Storage:
     @classmethod
     def holding(cls, value: Array, requires_grad: bool = False) -> Self:
         """A tensor around a value that is read-only already, and so needs no copy."""
-        tensor = cls.__new__(cls)
+        tensor = object.__new__(cls)
         tensor._value, tensor.shape = value, value.shape
         tensor.serial, tensor.origin = next(serial_numbers), caller(2)
         tensor._requires_grad = requires_grad
