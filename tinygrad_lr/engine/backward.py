@@ -23,7 +23,7 @@ def backpropagate(
 ) -> dict[Tensor, Operand]:
     """∂root/∂t for each tensor t behind `root`, starting from ∂root/∂root = `seed`.
 
-    Pass over the last two arguments at first: only transforms.py needs them. Tensors made before
+    Pass over the last two arguments at first: `backward()` does not use them. Tensors made before
     serial number `since` count as constants, and `call_of(node)` is normally just `node.call`.
     """
     gradients = {root: seed}

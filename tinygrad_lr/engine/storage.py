@@ -80,9 +80,10 @@ class Storage:
     @property
     def data(self) -> Array:
         """The current value as a writable array."""
-        value = self.value
         if self._data is None:
-            self._data = np.array(value)
+            self._data = np.array(self._value)
+        elif not self.shape:
+            self._value = self.value  # the setter needs the number as it was before an update
         return self._data
 
     @data.setter
@@ -92,9 +93,7 @@ class Storage:
         if is_update and self.shape:
             return
         self._value, self._data = read_only(self.copy_to_fit(new, "value")), None
-        if (
-            is_update
-        ):  # a scalar acts as a Python number does: whoever kept the old one still has it
+        if is_update:  # as with a Python number, whoever kept the old scalar still has it
             data[...] = before
 
     def overwrite(self, new: Any) -> None:
