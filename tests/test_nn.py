@@ -115,3 +115,10 @@ def test_a_built_in_op_as_a_layer_survives_copying_and_pickling():
     model = nn.Sequential(nn.Linear(2, 1), tg.relu)
     assert copy.deepcopy(model)[1] is pickle.loads(pickle.dumps(model))[1] is tg.relu
     assert copy.deepcopy(tg.Op("mine", np.sin)).forward is np.sin
+
+
+def test_a_module_may_hold_a_container_that_holds_itself():
+    layer, notes = nn.Linear(2, 1), {}
+    notes["all"] = notes
+    layer.notes = notes
+    assert list(layer.state_dict()) == ["weight", "bias"]

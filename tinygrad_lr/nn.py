@@ -15,7 +15,7 @@ from tinygrad_lr.engine import foreign_names
 from tinygrad_lr.engine.recording import mode, set_mode
 from tinygrad_lr.engine.storage import serial_numbers
 from tinygrad_lr.engine.tensor import Tensor
-from tinygrad_lr.engine.trees import branches, leaves
+from tinygrad_lr.engine.trees import branches
 from tinygrad_lr.engine.values import Array, Operand
 
 
@@ -85,8 +85,8 @@ class Module:
             and isinstance(value, np.ndarray | np.number)
         ):
             raise TypeError(f"an array in place of {name} would never train. Set {name}.data")
-        for layer in filter(callable, leaves(value)):
-            if not isinstance(layer, Module) and _hides_parameter(layer, set()):
+        for _, layer in _members(value, name, {id(self)}):
+            if callable(layer) and _hides_parameter(layer, set()):
                 raise TypeError(
                     f"{layer!r} holds a parameter but is no Module, so it would never train. "
                     "Make it a subclass of tg.nn.Module"
@@ -102,18 +102,18 @@ foreign_names.advise_on_attributes(Module, "model")
 
 def tensors_in(module: Module) -> dict[str, Tensor]:
     """Every Tensor that a module holds, leaf or not, by its path."""
-    return dict(_tensors(module, "", set()))
+    return {path: x for path, x in _members(module, "", set()) if isinstance(x, Tensor)}
 
 
-def _tensors(item: Any, path: str, seen: set[int]) -> Iterator[tuple[str, Tensor]]:
+def _members(item: Any, path: str, seen: set[int]) -> Iterator[tuple[str, Any]]:
+    """What nested modules and containers hold, each thing once, even if they form a cycle."""
     if id(item) in seen:
         return
     seen.add(id(item))
-    if isinstance(item, Tensor):
+    if not isinstance(item, Module | dict | list | tuple):
         yield path, item
-    else:
-        for key, member in branches(vars(item) if isinstance(item, Module) else item):
-            yield from _tensors(member, f"{path}.{key}" if path else str(key), seen)
+    for key, member in branches(vars(item) if isinstance(item, Module) else item):
+        yield from _members(member, f"{path}.{key}" if path else str(key), seen)
 
 
 def _hides_parameter(layer: Any, seen: set[int]) -> bool:
