@@ -72,9 +72,8 @@ def _principal_axes(X: Array) -> tuple[Array, Array]:
         axes = np.linalg.svd(X, full_matrices=False).Vh.T
     else:
         axes = np.linalg.eigh(X.T @ X).eigenvectors
-    spreads = _root_mean_squares(
-        np.matmul(X, axes, order="F")
-    )  # measured, since an eigenvalue has half the digits
+    # The spreads are measured, since an eigenvalue has only half the digits.
+    spreads = _root_mean_squares(np.matmul(X, axes, order="F"))
     return axes[:, spreads > MIN_SPREAD], spreads[spreads > MIN_SPREAD]
 
 

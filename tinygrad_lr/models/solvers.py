@@ -16,7 +16,22 @@ MEMORY = 5  # steps
 NO_GAIN = 1e-14  # a fall in the mean loss that is all but lost in rounding
 
 
-class LBFGS(Optimizer):
+class _Solver(Optimizer):
+    """An optimiser that works out one step for w and b together."""
+
+    def __init__(self, params: list[Tensor]) -> None:
+        super().__init__(params, lr=1, weight_decay=0)
+        self._directions: dict[Tensor, Array] = {}
+
+    def direction(self, p: Tensor, gradient: Array) -> Array:
+        return self._directions[p]
+
+    def _step_against(self, table: Array) -> None:
+        self._directions = dict(zip(self.params, split(table), strict=True))
+        super().step()
+
+
+class LBFGS(_Solver):
     """Gradient descent that learns the loss's curvature from its own last few steps.
 
     A step Δw that changes the gradient by Δg shows a curvature of about Δg / Δw. The latest step
@@ -26,15 +41,11 @@ class LBFGS(Optimizer):
 
     def __init__(self, params: list[Tensor], losses: list[float]) -> None:
         """`losses` is the list to which the caller adds the loss after each step."""
-        super().__init__(params, lr=1, weight_decay=0)
+        super().__init__(params)
         self._losses = losses
         self._history: deque[tuple[Array, Array, float]] = deque(maxlen=MEMORY)  # Δw, Δg, Δw·Δg
         self._start: tuple[float, Array] | None = None  # loss and gradient before the last step
         self._dw: Array = None
-        self._directions: dict[Tensor, Array] = {}
-
-    def direction(self, p: Tensor, gradient: Array) -> Array:
-        return self._directions[p]
 
     def step(self) -> None:
         w, b = self.params
@@ -48,8 +59,7 @@ class LBFGS(Optimizer):
                 self._remember(self._dw, g - self._start[1])
             direction = self._inverse_hessian_times(g)
             self._start, self._dw = (loss, g), -direction
-        self._directions = dict(zip((w, b), split(direction.reshape(-1, b.size)), strict=True))
-        super().step()
+        self._step_against(direction.reshape(-1, b.size))
 
     def _remember(self, dw: Array, dg: Array) -> None:
         if (curvature := dw @ dg) > 0 and dg @ dg > 0:  # at the bottom, rounding can hide it
@@ -69,26 +79,20 @@ class LBFGS(Optimizer):
         return direction
 
 
-class Newton(Optimizer):
+class Newton(_Solver):
     """w ← w − H⁻¹g, where g is the gradient and H the Hessian: to the bottom of a parabola."""
 
     def __init__(self, params: list[Tensor], objective: Objective) -> None:
-        super().__init__(params, lr=1, weight_decay=0)
+        super().__init__(params)
         self.objective = objective
         self.has_finished = False  # whether no further step could lower the loss
-        self._directions: dict[Tensor, Array] = {}
-
-    def direction(self, p: Tensor, gradient: Array) -> Array:
-        return self._directions[p]
 
     def step(self) -> None:
         w, b = self.params
         table, gradient = weight_table(w.value, b.value), weight_table(w.grad, b.grad)
         step, gain = newton_step(self.objective.hessian(table), gradient)
         self.has_finished = gain < NO_GAIN
-        step = shortened(self.objective, table, step, self.objective.at(table))
-        self._directions = dict(zip(self.params, split(step), strict=True))
-        super().step()
+        self._step_against(shortened(self.objective, table, step, self.objective.at(table)))
 
 
 def newton_step(hessian: Array, gradient: Array) -> tuple[Array, float]:
