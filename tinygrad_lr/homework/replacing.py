@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from inspect import getattr_static, unwrap
-from types import CellType, FunctionType
-from typing import Any
+from functools import cache
+from inspect import getattr_static, isgeneratorfunction, unwrap
+from types import CellType, CodeType, FunctionType
+from typing import Any, cast
 
 from tinygrad_lr.homework.errors import is_library
 from tinygrad_lr.homework.questions import Names, merged
@@ -45,10 +46,12 @@ def replaced(modules: Sequence[Names], functions: Names) -> Iterator[None]:
             if method:
                 if method in vars(own):
                     undo.callback(setattr, own, method, vars(own)[method])
+                    undo.enter_context(_redirected(vars(own)[method], function))
                 else:  # it was inherited
                     undo.callback(delattr, own, method)
                 setattr(own, method, function)
                 continue
+            undo.enter_context(_redirected(own, function))
             for names in modules:
                 # By value, because of `from layers import affine_forward as affine`.
                 for key in [key for key, x in names.items() if x is own]:
@@ -69,13 +72,37 @@ def standing_in(
         if isinstance(f, FunctionType) and f.__code__.co_freevars == ("__class__",):
             # super() reads this cell, which has to hold the class that the method now belongs to.
             cell = CellType(look_up(name.partition(".")[0], work))
-            functions[name] = FunctionType(f.__code__, f.__globals__, None, f.__defaults__, (cell,))
-        functions |= dict.fromkeys(_aliases(name, work), functions[name])
+            functions[name] = twin(f, (cell,))
     return replaced(work, functions)
 
 
-def _aliases(name: str, work: Sequence[Names]) -> list[str]:
-    """A method's other names, as after `__call__ = forward`."""
-    owner, own = name.partition(".")[0], look_up(name, work)
-    methods = [f"{owner}.{x}" for x in dir(look_up(owner, work))] if "." in name and own else []
-    return [x for x in methods if look_up(x, work) is own]
+def twin(f: FunctionType, closure: tuple[CellType, ...] | None = None) -> FunctionType:
+    """A function that goes on doing what `f` does now, even while `f` is replaced."""
+    new = FunctionType(f.__code__, f.__globals__, None, f.__defaults__, closure or f.__closure__)
+    new.__kwdefaults__, new.__dict__ = f.__kwdefaults__, f.__dict__.copy()
+    return new
+
+
+@contextmanager
+def _redirected(own: Any, function: Any) -> Iterator[None]:
+    """No name leads to a function in a tuple or a default argument. So it passes its calls on."""
+    own, function = (getattr(x, "__func__", x) for x in (own, function))
+    # A library's function is not ours to change, and a generator cannot take a function's code.
+    if own is function or not is_own_function(own) or isgeneratorfunction(own):
+        yield
+        return
+    before = own.__code__, own.__kwdefaults__, own.__dict__
+    own.__code__ = _passing_on(len(own.__code__.co_freevars))
+    own.__kwdefaults__, own.__dict__ = {"_to": function}, own.__dict__ | {"__wrapped__": function}
+    try:
+        yield
+    finally:
+        own.__code__, own.__kwdefaults__, own.__dict__ = before
+
+
+@cache
+def _passing_on(cells: int) -> CodeType:
+    """A function's new code must have as many free variables as its old code had."""
+    free = ", ".join(f"cell{i}" for i in range(cells))
+    make = eval(f"lambda {free}: lambda *args, _to, **options: [_to(*args, **options), {free}][0]")
+    return cast(CodeType, make(*range(cells)).__code__)

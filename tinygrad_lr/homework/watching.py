@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import wraps
 from inspect import signature
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ import numpy as np
 from tinygrad_lr.homework.blanks import is_blank
 from tinygrad_lr.homework.comparing import plain
 from tinygrad_lr.homework.questions import Names
-from tinygrad_lr.homework.replacing import is_own_function, look_up, replaced
+from tinygrad_lr.homework.replacing import is_own_function, look_up, replaced, twin
 from tinygrad_lr.trees import flatten, leaves, map_leaves
 
 MOST_CALLS, MOST_NUMBERS = 4, 200  # that the feedback spells out. The second is for one array
@@ -51,6 +52,7 @@ class Watch:
     def _noting(self, name: str, function: Any) -> Any:
         if isinstance(function, staticmethod | classmethod):
             return type(function)(self._noting(name, function.__func__))
+        function = twin(function) if isinstance(function, FunctionType) else function
 
         @wraps(function)
         def noted(*args: Any, **options: Any) -> Any:
