@@ -155,3 +155,31 @@ def test_an_endless_loop_is_placed_in_its_own_function_and_not_in_one_that_it_ca
     with pytest.raises(OutOfTime) as stop, Clock().limit(0.2):
         train()
     assert describe(stop.value).endswith("in train)")
+
+
+UNFILLED = """
+import numpy as np
+from numpy import empty, empty_like
+import tinygrad_lr as tg
+def twice(x): 2 * x; return RESULT
+@tg.question
+def doubles(work, rng):
+    assert np.array_equal(work.twice(np.arange(1.0, 4)), [2, 4, 6])
+"""
+
+
+@pytest.mark.parametrize("result", ["np.empty(3)", "empty(3)", "empty_like(x)"])
+def test_in_a_notebook_unset_memory_earns_nothing_and_numpy_is_left_as_it_was(result):
+    before = dict(vars(np)), dict(vars(np.random.bit_generator))
+    assert not checked(UNFILLED.replace("RESULT", result), "doubles")
+    assert checked(UNFILLED.replace("RESULT", "2 * x"), "doubles")
+    for names, module in zip(before, (np, np.random.bit_generator), strict=True):
+        assert all(vars(module)[name] is x for name, x in names.items())
+
+
+def test_on_the_site_a_generator_without_a_seed_gives_the_same_marks_each_time():
+    noise = "np.random.default_rng().random()"
+    work = LAYERS.replace("2 * strength", f"(first + {noise}) * strength") + f"\nfirst = {noise}"
+    once, again = (mark_source(work, "layers") for _ in range(2))
+    assert once == again
+    assert once["points"] < once["out_of"]

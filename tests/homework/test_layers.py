@@ -88,7 +88,7 @@ def test_a_second_slip_costs_too_and_is_shown_without_the_first():
     marks = planted("plain", "p / len(labels)", "p", "grads[name] += dw", "pass")
     assert named(marks, "wrong") == [LOSS, NETWORK]
     assert "plus 0.6 × w1" in marks[NETWORK].comment
-    assert re.search(r"right +loss, grads\['b1'\], grads\['b2'\]", marks[NETWORK].evidence)
+    assert re.search(r"right parts: loss, grads\['b1'\], grads\['b2'\]", marks[NETWORK].evidence)
 
 
 def test_an_error_in_a_forward_function_blocks_a_backward_one_with_a_cache_of_its_own():

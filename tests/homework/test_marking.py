@@ -283,7 +283,7 @@ def second(work, rng): return work.backward(work.forward(1.0))
     work = defined_by(text.replace(" + 1", "").replace("3 *", "6 *"))
     mark = marks_of(work, defined_by(text, "solution.py"))["second"]
     assert (mark.points, mark.comment[:2], "2 times" in mark.comment) == (0.5, "b:", True)
-    assert re.search(r"without the slip in first:.*right +a\n", mark.evidence, re.S)
+    assert re.search(r"without the slip in first:.*right parts: a\n", mark.evidence, re.S)
 
 
 @pytest.mark.parametrize("gap", ["raise NotImplementedError", "pass", "return None, None", None])

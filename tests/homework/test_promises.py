@@ -186,7 +186,14 @@ def test_a_slip_beside_a_gap_costs_once_and_the_gap_earns_nothing(gap, body, cos
 def test_a_slip_beside_a_gap_is_shown_with_its_numbers():
     work = marked(TWO_WAYS, "return 3 * g", "raise NotImplementedError", "2 * x", "5 * x")
     assert "it is 5, and should be 2" in work["layer"].evidence
-    assert "right" not in work["layer"].evidence
+    assert work["layer"].evidence.startswith("with the solution's backward:")
+
+
+def test_a_part_may_be_named_right():
+    sheet = PARTS.replace("WORTH", "1").replace('"ab"', '["right", "left"]')
+    lines = marked(sheet, "x + 1", "x + 8")["both"].evidence.splitlines()
+    assert lines[0].startswith("right  it is 9, and should be 2")
+    assert lines[1] == "right parts: left"
 
 
 STEPS = """
@@ -748,7 +755,7 @@ def pair(work, rng):
 def test_a_right_output_earns_its_part_whatever_is_wrong_with_the_backward_that_reads_it(slip):
     marks = marked(KEEPS_ITS_OUTPUT, *slip)
     assert [x.points for x in marks.values()] == [1, 1]
-    assert all("right  out" in x.evidence for x in marks.values() if x.status == "wrong")
+    assert all("right parts: out" in x.evidence for x in marks.values() if x.status == "wrong")
 
 
 def test_a_slip_that_a_lost_question_did_not_show_is_not_called_its_slip():

@@ -1,6 +1,5 @@
 """Asking one question, of the work or of the solution, whose answers make the question's key."""
 
-import random
 import traceback
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tinygrad_lr.homework.chance import seed_all, without_chance
 from tinygrad_lr.homework.comparing import plain, require_comparable
 from tinygrad_lr.homework.errors import OutOfTime, describe, place_of
 from tinygrad_lr.homework.marks import RAISES, Mark
@@ -55,8 +55,7 @@ class Examiner(NamedTuple):
             unused = rng.bit_generator.state
             watch.calls.clear()
             with restored(question, [*self.modules, *self.solution]), watch.over(self.modules):
-                random.seed(0)  # homework often draws from np.random.randn
-                np.random.seed(0)
+                seed_all()
                 answer = self._ask(question, Work(self.modules, self.marks, watch.read), rng)
             yield seed, answer
             if rng.bit_generator.state == unused:  # it would be the same with any seed
@@ -74,7 +73,7 @@ class Examiner(NamedTuple):
     def _ask(self, question: Question, work: Work, rng: np.random.Generator) -> Any:
         is_teachers = partial(self._is_teachers, question)
         try:
-            with np.errstate(all="ignore"), self.limit():
+            with np.errstate(all="ignore"), without_chance(self.modules), self.limit():
                 return plain(question.ask(work, rng))
         except OutOfTime as error:
             if self.limit is nullcontext:  # the time is that of a submitted cell that calls check()

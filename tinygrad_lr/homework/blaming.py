@@ -1,6 +1,5 @@
 """A question has failed. Blame the fewest functions that mend it when the solution's stand in."""
 
-import re
 from collections.abc import Collection
 from functools import cache
 
@@ -9,8 +8,6 @@ from tinygrad_lr.homework.charging import Ruling
 from tinygrad_lr.homework.marks import COSTS_MORE, IN_DOUBT, Mark
 from tinygrad_lr.homework.replacing import standing_in
 from tinygrad_lr.homework.trying import Tries
-
-_PART = re.compile(r"^(?!right )(\S.*?)  +(.*)", re.M)  # a wrong part's line in the evidence
 
 
 class Blame:
@@ -53,8 +50,9 @@ class Blame:
             new = [x for x in tries.fewest(written) if x not in mended] if has_slip else []
         if new:  # its numbers show best with the gaps filled, if the caches fit
             filled = tries.watched([*mended, *self._examiner.replaceable(unwritten)])[0]
-            shown = tries.watched(mended)[0] if filled.is_error or filled.is_earned else filled
-            evidence = re.sub(r"\nright  .*", "", shown.message)  # the filled gaps are among those
+            evidence = f"with the solution's {' and '.join(unwritten)}:\n{filled.message}"
+            if filled.is_error or filled.is_earned:
+                evidence = tries.watched(mended)[0].message
             last = _with_slip(new, last)._replace(evidence=evidence)
         earlier = {x: _with_slip([x], gap)._replace(share=y.share) for x, y in failures.items()}
         return [*(Ruling(mark, self._users(x)) for x, mark in earlier.items()), Ruling(last)]
@@ -161,11 +159,8 @@ def _do_fit(stand_ins: list[str], with_them: Mark, without: Mark) -> bool:
 
 def _beyond(mark: Mark, mended: Mark) -> Mark:
     """Where there are several slips, the comment is to be on a part that the stand-ins mend."""
-    parts, still_wrong = (dict(_PART.findall(x.evidence)) for x in (mark, mended))
-    cured = [x for x in parts if x not in still_wrong]
-    if mended.is_earned or mark.is_error or not cured:
-        return mark
-    return mark._replace(comment=f"{cured[0]}: {parts[cured[0]]}")
+    cured = [f"{part}: {fault}" for part, fault in mark.faults.items() if part not in mended.faults]
+    return mark._replace(comment=cured[0]) if cured and not mended.is_earned else mark
 
 
 def _with_slip(functions: list[str], gap: Mark) -> Mark:

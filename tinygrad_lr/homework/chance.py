@@ -1,19 +1,25 @@
-"""Two ways in which NumPy gives the same work other numbers each time, whatever the seed."""
+"""Homework draws random numbers and reads unset memory. Both are to give the same in every run."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from functools import wraps
 from typing import Any
 
 import numpy as np
 
+from tinygrad_lr.homework.questions import Names
+from tinygrad_lr.homework.replacing import replaced
 
-def remove_chance() -> None:
-    """This changes NumPy for good, so it is for a process that does nothing but mark."""
-    # A generator without a seed gets one here. `random` is seeded for each file and each question.
-    vars(np.random.bit_generator)["randbits"] = random.getrandbits
-    for name in ("empty", "empty_like"):
-        setattr(np, name, _filled(getattr(np, name)))
+
+def seed_all() -> None:
+    random.seed(0)
+    np.random.seed(0)
+
+
+def without_chance(modules: Sequence[Names] = ()) -> AbstractContextManager[None]:
+    """`modules` may have imported NumPy's functions by name already."""
+    return replaced([vars(np), vars(np.random.bit_generator), *modules], _REPEATABLE)
 
 
 def _filled(make: Callable[..., Any]) -> Callable[..., Any]:
@@ -27,3 +33,10 @@ def _filled(make: Callable[..., Any]) -> Callable[..., Any]:
         return array
 
     return filled
+
+
+_REPEATABLE: Names = {
+    "empty": _filled(np.empty),
+    "empty_like": _filled(np.empty_like),
+    "randbits": random.getrandbits,  # where a NumPy generator without a seed gets one
+}

@@ -8,7 +8,7 @@ import numpy as np
 
 from tinygrad_lr.checks.slips import name_slip
 from tinygrad_lr.engine.values import Array
-from tinygrad_lr.homework.marks import Mark, labelled
+from tinygrad_lr.homework.marks import Mark, labelled, right_parts
 from tinygrad_lr.homework.questions import RTOL, Names, Question
 from tinygrad_lr.text import all_of
 from tinygrad_lr.trees import branches, leaves, map_leaves
@@ -70,10 +70,10 @@ def _described(parts: list[Part], faults: list[tuple[Part, str]], inputs: Names)
         rows[part.name] = f"{fault}; {slip}" if slip else fault
         comments.append(f"{part.name}: {slip or fault}")
     wrong = [part.name for part, _ in faults]
-    if right := [part.name for part in parts if part.name not in wrong]:
-        rows["right"] = ", ".join(right[:MOST_PARTS])
+    right = [part.name for part in parts if part.name not in wrong]
+    evidence = [labelled(rows), *([right_parts(right[:MOST_PARTS])] if right else [])]
     more = f" (and {len(wrong) - 1} more)" if len(wrong) > 1 else ""
-    return Mark("wrong", comments[0] + more, labelled(rows))
+    return Mark("wrong", comments[0] + more, "\n".join(evidence), faults=rows)
 
 
 def wrong_items(given: Any, expected: Any, rtol: float) -> Iterator[Any]:

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from html import escape
 from typing import Literal, NamedTuple
@@ -25,6 +26,7 @@ class Mark(NamedTuple):
     out_of: float = 0
     share: float = 0  # of the points, for the right parts of an answer that is marked by part
     also: str = ""  # a second slip that costs points. The evidence has it in full
+    faults: Mapping[str, str] = {}  # what is wrong with each part of the answer, by its name
 
     @property
     def is_earned(self) -> bool:
@@ -132,6 +134,10 @@ def _short(points: float) -> str:
 def one_line(text: str) -> str:
     """Control characters are spelled out, one by one, since `printable` cuts long text short."""
     return "".join(map(printable, text))
+
+
+def right_parts(names: Iterable[object]) -> str:
+    return f"right parts: {', '.join(map(str, names))}"
 
 
 def labelled(rows: dict[str, str]) -> str:

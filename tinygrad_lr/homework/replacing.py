@@ -54,7 +54,7 @@ def replaced(modules: Sequence[Names], functions: Names) -> Iterator[None]:
             undo.enter_context(_redirected(own, function))
             for names in modules:
                 # By value, because of `from layers import affine_forward as affine`.
-                for key in [key for key, x in names.items() if x is own]:
+                for key in [key for key, x in names.items() if x is own and callable(x)]:
                     undo.callback(names.__setitem__, key, own)
                     names[key] = function
         yield

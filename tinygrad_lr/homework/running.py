@@ -3,7 +3,6 @@
 import ast
 import codeop
 import linecache
-import random
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -11,8 +10,7 @@ from inspect import CO_COROUTINE
 from types import ModuleType
 from typing import Any
 
-import numpy as np
-
+from tinygrad_lr.homework.chance import seed_all, without_chance
 from tinygrad_lr.homework.errors import MarkerFailure, OutOfTime, describe
 from tinygrad_lr.homework.questions import Names
 
@@ -52,7 +50,7 @@ class Runner:
                 return
             start = f"{place}, line {statement.lineno}"
             try:
-                with self.limit():
+                with without_chance(), self.limit():
                     self._execute(statement, place)
             except OutOfTime as error:
                 self.problems.append(f"{start}: {error}")
@@ -77,8 +75,7 @@ class Runner:
 
 def new_module(name: str) -> ModuleType:
     """For a file that is about to run. What it draws at its top level is the same every time."""
-    random.seed(0)
-    np.random.seed(0)
+    seed_all()
     sys.modules[name] = ModuleType(name)  # a dataclass looks its own module up
     return sys.modules[name]
 

@@ -14,7 +14,6 @@ from tinygrad_lr.files import write_atomically
 from tinygrad_lr.homework.asking import make_keys
 from tinygrad_lr.homework.assignments import found_in_work, set_by_teacher
 from tinygrad_lr.homework.blanks import working_lines
-from tinygrad_lr.homework.chance import remove_chance
 from tinygrad_lr.homework.clock import ProcessClock
 from tinygrad_lr.homework.errors import MarkerFailure, describe
 from tinygrad_lr.homework.gaps import Skeleton
@@ -53,7 +52,6 @@ class Job(NamedTuple):
 def run(job: Job, root: Path, save: Save) -> None:
     sys.dont_write_bytecode = True
     sys.path[:] = [x for x in sys.path if os.path.realpath(x) not in job.hidden]
-    remove_chance()
     clock = ProcessClock()
     limit = partial(clock.limit, job.seconds)
     assignment = keys = None

@@ -7,7 +7,7 @@ from typing import Any
 from tinygrad_lr.homework.asking import SEEDS, AnswerKey, Examiner
 from tinygrad_lr.homework.blanks import lacks_return
 from tinygrad_lr.homework.comparing import compare, wrong_items
-from tinygrad_lr.homework.marks import Mark
+from tinygrad_lr.homework.marks import Mark, right_parts
 from tinygrad_lr.homework.questions import Marked, Question
 from tinygrad_lr.homework.replacing import functions_of, look_up, replaced, standing_in
 from tinygrad_lr.homework.watching import Gave, Watch, is_among
@@ -90,12 +90,12 @@ class Tries:
             return mark
         parts = dict(branches(key.answers[seed]))
         right = {at: x for at, x in parts.items() if at not in lost}
+        if not right:
+            return mark
         # A part may only ask that an input is unchanged. By itself, that takes no work.
         if all(is_among(x, watch.inputs()) for x in leaves(right)):
-            if "\nright  " not in mark.evidence:
-                return mark
             why = "A part that equals an input earns its share only beside another right part"
             return mark._replace(evidence=f"{mark.evidence}\n{why}")
         if mark.is_error:
-            mark = mark._replace(evidence=f"right  {', '.join(map(str, right))}\n{mark.evidence}")
+            mark = mark._replace(evidence=f"{right_parts(right)}\n{mark.evidence}")
         return mark._replace(share=1 - max(1, len(lost)) / len(parts))  # an error costs a part
