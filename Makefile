@@ -30,7 +30,8 @@ test-newest:
 		numpy graphviz matplotlib pandas scikit-learn ipython rich typer \
 		pytest pytest-xdist hypothesis mpmath autograd micrograd
 	PYTHONPATH=. .venv-newest/bin/pytest -n auto --maxprocesses 4 tests/engine tests/ops tests/codegen \
-		tests/homework/test_promises.py tests/cli/test_skeleton.py tests/views/test_explain.py
+		tests/homework/test_promises.py tests/homework/test_spellings.py tests/cli/test_skeleton.py \
+		tests/views/test_explain.py
 
 # The README's small install, with pytest beside it.
 test-small:
