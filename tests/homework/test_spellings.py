@@ -7,6 +7,8 @@ import pytest
 
 from tests.homework.marked import defined_by, lost, marks_of
 from tests.homework.test_promises import random_course
+from tinygrad_lr.homework.asking import make_keys
+from tinygrad_lr.homework.assignments import set_by_teacher
 
 # Each keeps the function when the file runs, so that no later call looks up its name.
 WAYS = [
@@ -45,6 +47,46 @@ def test_on_random_courses_a_function_that_is_kept_gets_the_marks_of_one_that_is
         plain = points(work, solution)
         assert points(respelt(work, rng, "kept"), solution) == plain
         assert points(respelt(work, rng, "kept"), respelt(solution, rng, "held")) == plain
+
+
+def asked_through_a_table(text):
+    """The questions take each function from a table."""
+    table = "TABLE = {" + ", ".join(f"{x!r}: [{x}]" for x in re.findall(r"def (f\d)", text)) + "}\n"
+    return re.sub(r"work\.(f\d)", r"work.TABLE['\1'][0]", text) + table
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_on_random_courses_a_question_may_take_its_functions_from_a_table(seed):
+    rng = random.Random(seed)
+    work = solution = random_course(rng)
+    for slip in rng.sample(re.findall(r"SLIP..", work), 5):
+        work = work.replace(slip, rng.choice(["1", "0.5", "1 / 0", "gap()"]))
+        tabled = map(asked_through_a_table, (work, solution))
+        assert points(*tabled) == points(work, solution)
+
+
+TABLES = """
+import tinygrad_lr as tg
+def slope(x): return 2 * x
+RULES = {"square": slope}
+def net(x): return RULES["square"](x) + 1
+def inputs(): return 3.0
+def twice(f): return f() + f()
+@tg.question
+def small(work, rng): return work.RULES["square"](twice(inputs))
+@tg.question(points=8)
+def whole(work, rng): return work.net(inputs())
+"""
+
+
+def test_the_sheets_own_helpers_are_not_asked_of_the_work():
+    keys = make_keys(set_by_teacher([defined_by(TABLES, "solution.py")]))
+    assert [x.uses for x in keys.values()] == [["slope"], ["net", "slope"]]
+
+
+def test_a_function_in_a_table_may_have_any_name():
+    work = defined_by(TABLES.replace("slope", "own").replace("2 * x", "3 * x"))
+    assert marks_of(work, defined_by(TABLES, "solution.py"))["small"].status == "wrong"
 
 
 DECORATED = """

@@ -174,6 +174,9 @@ def _fit(target: Array, columns: list[Array], is_repeated: bool) -> list[float] 
     constants, _, rank, _ = np.linalg.lstsq(table[:, :-1], table[:, -1], rcond=TOLERANCE)
     if rank < len(columns) or not matches(table[:, :-1] @ constants, table[:, -1]):
         return None
+    # Rows in proportion are one equation, and two constants can meet any two, as with leaky relus.
+    if columns[1:] and len(np.unique(np.arctan(table[:, 0] / table[:, 1]).round(4))) <= 2:
+        return None
     constants = (constants * scales[-1] / scales[:-1]).tolist()
     # Any one number is a multiple of any other. So it takes more numbers than constants, or a
     # round constant, or the same constant in another attempt.

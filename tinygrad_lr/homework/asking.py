@@ -28,7 +28,8 @@ class AnswerKey(NamedTuple):
     answers: dict[int, Any]  # by seed. There are none if the solution leaves the question open
     uses: list[str]  # the functions that run, the callers before those that they call
     direct: set[str]  # those that the question itself calls
-    new: set[str]  # those of them that no earlier question uses
+    named: set[str]  # those of them that the work must have, as it need not those in a table
+    new: set[str]  # those of `direct` that no earlier question uses
     giving: set[str]  # the functions that return more than None or zeros
     changes: set[str]  # to their arguments
 
@@ -54,7 +55,8 @@ class Examiner(NamedTuple):
             rng = np.random.default_rng(seed)
             unused = rng.bit_generator.state
             watch.calls.clear()
-            with restored(question, [*self.modules, *self.solution]), watch.over(self.modules):
+            files = [*self.modules, *self.solution]
+            with restored(question, files), watch.over(self.modules, question.ask):
                 seed_all()
                 answer = self._ask(question, Work(self.modules, self.marks, watch.read), rng)
             yield seed, answer
@@ -123,8 +125,9 @@ def make_keys(
         read = {x for x in watch.read if is_function(look_up(x, solution))}
         uses = sorted([*sorted(read - watch.depths.keys()), *watch.depths], key=watch.depth_of)
         direct = watch.direct | read
+        named = read | {x for x in watch.direct if "." in x}
         new = direct.difference(*[key.uses for key in keys.values()])
         # A library's function cannot be watched, so it is taken to give an answer.
         giving = {x for x in uses if Gave.ANSWER in watch.gave[x] or not watch.gave[x]}
-        keys[question.name] = AnswerKey(answers, uses, direct, new, giving, set(watch.changes))
+        keys[question.name] = AnswerKey(answers, uses, direct, named, new, giving, {*watch.changes})
     return keys

@@ -8,6 +8,7 @@ from tinygrad_lr.homework.charging import Ruling
 from tinygrad_lr.homework.marks import COSTS_MORE, IN_DOUBT, Mark
 from tinygrad_lr.homework.replacing import standing_in
 from tinygrad_lr.homework.trying import Tries
+from tinygrad_lr.homework.watching import Watch
 
 
 class Blame:
@@ -100,9 +101,9 @@ class Blame:
     def _alone(self, tries: Tries, function: str, needed: list[str], share: float) -> Mark:
         """How this function fails the question, without the slips of the questions already lost."""
         others = [x for x in needed if x != function and self._lost_by(x)]
-        mark = tries.watched(others)[0]._replace(share=share)
-        mark = _beyond(mark, tries.mark(needed))
-        return _naming([x for x in needed if x not in others], mark)
+        mark, watch = tries.watched(others)
+        mark = _beyond(mark._replace(share=share), tries.mark(needed))
+        return self._naming(tries, watch, [x for x in needed if x not in others], others, mark)
 
     def _explain(self, tries: Tries, stand_ins: list[str]) -> Mark:
         """The mark for a question that no earlier one can pay for."""
@@ -127,7 +128,19 @@ class Blame:
             if ours.comment == theirs.comment and not ours.evidence:  # the same error
                 return Mark("blocked", f"it cannot be judged until {doubts[0]} is right")
             return mark._replace(comment=f"{mark.comment}. The slip in {doubts[0]} {IN_DOUBT}")
-        return mark if key.subject == set(new) else _naming(new, mark)
+        old = [x for x in blamed if x not in new]
+        return mark if key.subject == set(new) else self._naming(tries, watch, new, old, mark)
+
+    def _naming(
+        self, tries: Tries, watch: Watch, blamed: list[str], others: list[str], mark: Mark
+    ) -> Mark:
+        """If a forward and a backward do not fit each other, a stand-in for either one mends it."""
+        if len(blamed) != 1 or f"in {blamed[0]})" in mark.comment:
+            return mark
+        depth, best = watch.depth_of(blamed[0]), tries.mark([*others, *blamed]).part_earned
+        peers = self._examiner.replaceable(x for x in watch.depths if watch.depths[x] == depth)
+        cures = [x for x in peers if tries.mark([*others, x]).part_earned >= best] or blamed
+        return mark._replace(comment=f"{mark.comment}. The slip is in {' or '.join(cures)}")
 
     def _find_unmendable(self, question: str) -> set[str]:
         """Those of the work's functions that change an argument, or that no stand-in reaches."""
@@ -166,9 +179,3 @@ def _beyond(mark: Mark, mended: Mark) -> Mark:
 def _with_slip(functions: list[str], gap: Mark) -> Mark:
     slip = f"A slip in {' and '.join(functions)} {COSTS_MORE}"
     return gap._replace(comment=". ".join(filter(None, [gap.comment, slip])))
-
-
-def _naming(functions: list[str], mark: Mark) -> Mark:
-    if len(functions) != 1 or f"in {functions[0]})" in mark.comment:
-        return mark
-    return mark._replace(comment=f"{mark.comment}. The slip is in {functions[0]}")

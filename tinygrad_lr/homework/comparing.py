@@ -1,6 +1,6 @@
 """Comparing what a question returns for a student with what it returns for the solution."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from tinygrad_lr.checks.slips import name_slip
 from tinygrad_lr.engine.values import Array
-from tinygrad_lr.homework.marks import Mark, labelled, right_parts
+from tinygrad_lr.homework.marks import Mark, labelled
 from tinygrad_lr.homework.questions import RTOL, Names, Question
 from tinygrad_lr.text import all_of
 from tinygrad_lr.trees import branches, leaves, map_leaves
@@ -71,9 +71,14 @@ def _described(parts: list[Part], faults: list[tuple[Part, str]], inputs: Names)
         comments.append(f"{part.name}: {slip or fault}")
     wrong = [part.name for part, _ in faults]
     right = [part.name for part in parts if part.name not in wrong]
-    evidence = [labelled(rows), *([right_parts(right[:MOST_PARTS])] if right else [])]
+    evidence = [labelled(rows), *([right_parts(right)] if right else [])]
     more = f" (and {len(wrong) - 1} more)" if len(wrong) > 1 else ""
     return Mark("wrong", comments[0] + more, "\n".join(evidence), faults=rows)
+
+
+def right_parts(names: Sequence[object]) -> str:
+    more = f" and {len(names) - MOST_PARTS} more" if names[MOST_PARTS:] else ""
+    return f"right parts: {', '.join(map(str, names[:MOST_PARTS]))}{more}"
 
 
 def wrong_items(given: Any, expected: Any, rtol: float) -> Iterator[Any]:

@@ -33,13 +33,19 @@ class Gaps:
 
     def unwritten(self, tries: Tries) -> Iterator[tuple[str, str]]:
         """Each such function, with what shows that it is not written."""
-        for function in reversed(self._with_callees([*tries.key.uses, *tries.question.builds_on])):
-            users = [x for x in [*self._earlier.values(), tries] if function in x.key.uses]
+        uses = self._uses(tries)
+        for function in reversed(self._with_callees([*uses, *tries.question.builds_on])):
+            users = [x for x in self._earlier.values() if function in x.key.uses]
+            users += [tries] * (function in uses)
             # This question may run a part of it that the first one did not.
             for asked in [*users[:1], *users[-1:]]:
                 if how := self._how_unwritten(function, asked):
                     yield function, how
                     break
+
+    def _uses(self, tries: Tries) -> list[str]:
+        """With no solution to go by, they are the functions that ran in the work."""
+        return tries.key.uses if tries.key.answers else list(tries.watched(())[1].depths)
 
     def _with_callees(self, functions: Iterable[str]) -> list[str]:
         """The work's functions may call some that the solution's do not."""
@@ -58,14 +64,14 @@ class Gaps:
         if own is None:  # the solution's helpers need not be there
             owner = function.partition(".")[0]
             name = owner if look_up(owner, work) is None else function
-            return f"{LACKS} {name}" if function in key.direct else ""
-        if self._examiner.replaceable([function]):
+            return f"{LACKS} {name}" if function in key.named else ""
+        if key.answers and self._examiner.replaceable([function]):
             # The solution's functions call it, and those that it calls are the solution's too.
             alone = Tries(tries.question, key, Examiner(solution, limit, {}, work))
             others = [x for x in self._with_callees(key.uses) if x != function]
             with standing_in(self._examiner.replaceable(others), work, solution):
                 mark, watch = alone.watched([function])
-        elif not solution and function in key.giving:  # the site has only the solution's answers
+        elif not (solution and key.answers):  # the site has only the solution's answers
             mark, watch = tries.watched(())
         else:
             return ""

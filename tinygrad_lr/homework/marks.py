@@ -2,7 +2,7 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from html import escape
 from typing import Literal, NamedTuple
@@ -134,10 +134,6 @@ def _short(points: float) -> str:
 def one_line(text: str) -> str:
     """Control characters are spelled out, one by one, since `printable` cuts long text short."""
     return "".join(map(printable, text))
-
-
-def right_parts(names: Iterable[object]) -> str:
-    return f"right parts: {', '.join(map(str, names))}"
 
 
 def labelled(rows: dict[str, str]) -> str:

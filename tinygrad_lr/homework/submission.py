@@ -90,7 +90,7 @@ def run(job: Job, root: Path, save: Save) -> None:
 
 def _try_the_sheet(marker: Marker, save: Save) -> None:
     result = Result(marker.mark(), list(faults_of_sheet(marker)))
-    words = sorted(set().union(*marker.read.values()))
+    words = sorted(set().union(*marker.read.values(), *(x.direct for x in marker.keys.values())))
     save(result, words=words, warnings=warnings_on_sheet(marker), is_finished=True)
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from tinygrad_lr.homework.asking import SEEDS, AnswerKey, Examiner
 from tinygrad_lr.homework.blanks import lacks_return
-from tinygrad_lr.homework.comparing import compare, wrong_items
-from tinygrad_lr.homework.marks import Mark, right_parts
+from tinygrad_lr.homework.comparing import compare, right_parts, wrong_items
+from tinygrad_lr.homework.marks import Mark
 from tinygrad_lr.homework.questions import Marked, Question
 from tinygrad_lr.homework.replacing import functions_of, look_up, replaced, standing_in
 from tinygrad_lr.homework.watching import Gave, Watch, is_among
@@ -73,7 +73,8 @@ class Tries:
         for name in sorted(key.giving):
             if Gave.PLACEHOLDER in watch.gave[name] and lacks_return(look_up(name, work)):
                 return Mark("wrong", f"{name} gives None: `return` is missing")
-        return mark._replace(evidence="\n".join([mark.evidence, *watch.report()]).strip())
+        changes = [x for x in dict.fromkeys(watch.changes) if x not in key.changes]
+        return mark._replace(evidence="\n".join([mark.evidence, *watch.report(), *changes]).strip())
 
     def _with_share(self, mark: Mark) -> Mark:
         """A function that crashes or is missing gives None, or else `pass` would earn more."""
@@ -97,5 +98,5 @@ class Tries:
             why = "A part that equals an input earns its share only beside another right part"
             return mark._replace(evidence=f"{mark.evidence}\n{why}")
         if mark.is_error:
-            mark = mark._replace(evidence=f"{right_parts(right)}\n{mark.evidence}")
+            mark = mark._replace(evidence=f"{right_parts([*right])}\n{mark.evidence}")
         return mark._replace(share=1 - max(1, len(lost)) / len(parts))  # an error costs a part

@@ -1,5 +1,6 @@
 """Watching a question run: which functions it uses, and what it gives them."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
@@ -16,9 +17,10 @@ from tinygrad_lr.homework.blanks import is_blank
 from tinygrad_lr.homework.comparing import plain
 from tinygrad_lr.homework.questions import Names
 from tinygrad_lr.homework.replacing import is_own_function, look_up, replaced, twin
+from tinygrad_lr.homework.state import words_in
 from tinygrad_lr.trees import flatten, leaves, map_leaves
 
-MOST_CALLS, MOST_NUMBERS = 4, 200  # that the feedback spells out. The second is for one array
+MOST_CALLS, MOST_NUMBERS = 4, 200  # that the feedback spells out, for a function and an array
 
 
 class Gave(Enum):
@@ -44,7 +46,8 @@ class Watch:
         self.changes: list[str] = []  # that those calls made to their arguments
         self.gave = defaultdict[str, set[Gave]](set)  # by function
 
-    def over(self, modules: Sequence[Names]) -> AbstractContextManager[None]:
+    def over(self, modules: Sequence[Names], ask: Any = None) -> AbstractContextManager[None]:
+        self._named = words_in(ask.__code__) if isinstance(ask, FunctionType) else set()
         found = {name: look_up(name, modules) for name in self._functions}
         noting = {name: self._noting(name, f) for name, f in found.items() if is_own_function(f)}
         return replaced(modules, noting)
@@ -56,19 +59,21 @@ class Watch:
 
         @wraps(function)
         def noted(*args: Any, **options: Any) -> Any:
-            is_questions_helper = not self._depth and "." not in name and name not in self.read
+            # The question names its own helpers, but may take the work's functions from a table.
+            is_named = name in self._named or name in sys._getframe(1).f_code.co_names
+            is_questions_helper = not self._depth and is_named and name not in self.read
             # A base class's __call__ only leads to the forward of each layer.
             is_shared = name.endswith(".__call__") and "__call__" not in vars(type(args[0]))
             if is_questions_helper or is_shared:
                 return function(*args, **options)
             self.depths[name] = max(self._depth, self.depths.get(name, 0))
-            given: Names = {}
+            call, given = Called(name, {}), {}
             if not self._depth:
                 self.direct.add(name)
-                if len(self.calls) < MOST_CALLS:
+                if sum(x.name == name for x in self.calls) < MOST_CALLS:
                     with suppress(TypeError):  # the call itself will say what does not fit
                         given = _arguments(signature(function).bind(*args, **options).arguments)
-                    self.calls.append(Called(name, plain(given)))
+                    self.calls.append(call := Called(name, plain(given)))
             self._depth += 1
             try:
                 result = function(*args, **options)
@@ -80,10 +85,10 @@ class Watch:
             finally:
                 self._depth -= 1
             self.gave[name].add(_kind_of(result, (args, options)))
-            if given:
-                self.calls[-1].result = plain(result)
+            if not self._depth:
+                call.result = plain(_attributes(args[0]) if name.endswith(".__init__") else result)
             for key, x in given.items():
-                if "." not in key and _as_code(plain(x)) != _as_code(self.calls[-1].arguments[key]):
+                if "." not in key and _as_code(plain(x)) != _as_code(call.arguments[key]):
                     self.changes.append(f"{name} changes its argument {key}")
             return result
 
@@ -122,7 +127,6 @@ class Watch:
                 if (code := _as_code(x)) not in shown or not key.startswith("self."):
                     yield f"  {key} = {code}"
                 shown.add(code)
-        yield from dict.fromkeys(self.changes)
 
 
 def is_among(x: Any, others: Iterable[Any]) -> bool:
@@ -144,8 +148,12 @@ def _is_placeholder(x: Any) -> bool:
 
 def _arguments(given: Names) -> Names:
     """A method's are its object's attributes too, which the question may have set."""
-    attributes = getattr(given.pop("self", None), "__dict__", {})
-    return given | {f"self.{name}": x for name, x in attributes.items()}
+    attributes = _attributes(given.pop("self", None))
+    return given | attributes
+
+
+def _attributes(instance: Any) -> Names:
+    return {f"self.{name}": x for name, x in getattr(instance, "__dict__", {}).items()}
 
 
 class _Code(str):
