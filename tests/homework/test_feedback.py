@@ -1,10 +1,13 @@
 """What a student reads about a lost point is true, and is about their own slip."""
 
+import random
+import re
+
 import numpy as np
 import pytest
 
 from tests.homework.marked import defined_by, marks_of
-from tests.homework.test_promises import marked
+from tests.homework.test_promises import answer_of, marked, random_course, warnings
 from tinygrad_lr.checks.slips import name_slip
 
 OPTIMISER = """
@@ -96,3 +99,45 @@ def test_two_leaky_relus_are_not_a_factor_apart(seed):
     given, expected = (np.where(z > 0, z, slope * z) for slope in (theirs, ours))
     assert name_slip(given, expected, {"z": z}) is None
     assert "apart from a multiple of z" in name_slip(3 * np.tanh(z) + z, np.tanh(z) + z, {"z": z})
+
+
+def test_a_running_average_with_its_weights_swapped_is_not_taken_for_a_sum():
+    old, new = np.random.default_rng(0).normal(size=(2, 5))
+    slip = name_slip(0.1 * old + 0.9 * new, 0.9 * old + 0.1 * new, {"old": old})
+    assert slip.endswith("is 9 times what it should be")
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_on_random_courses_a_quoted_number_is_the_students_unless_the_report_says_so(seed):
+    rng = random.Random(seed)
+    work = random_course(rng)
+    sheet = defined_by(re.sub(r"SLIP..", "0", work), "solution.py")
+    for slip in rng.sample(re.findall(r"SLIP..", work), 8):
+        work = work.replace(slip, str(rng.randrange(1, 9)))
+    names = defined_by(re.sub(r"SLIP..", "0", work))
+    quoted = 0
+    for question, mark in marks_of(names, sheet).items():
+        for report in mark.evidence.split("without that slip:"):
+            for part, number in re.findall(r"result\[(\d)\]:? +it is (\d+)", report):
+                is_own = answer_of(sheet[question], names)[int(part)] == int(number)
+                assert is_own or "worked out with the solution's" in report
+                quoted += 1
+    assert quoted
+
+
+def test_the_warning_names_every_function_whose_slip_can_cost_twice():
+    sheet = """
+import tinygrad_lr as tg
+def square(x): return x * x
+def total(xs, loss): return sum(map(loss, xs))
+@tg.question
+def first(work, rng): return work.square(3)
+@tg.question
+def second(work, rng): return work.total([1, 2], abs)
+@tg.question
+def third(work, rng): return work.total([1, 2], work.square)
+"""
+    assert [x.partition(" can")[0] for x in warnings(sheet)] == [
+        "third overlaps with first: one slip in square",
+        "third overlaps with second: one slip in total",
+    ]

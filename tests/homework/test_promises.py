@@ -186,7 +186,7 @@ def test_a_slip_beside_a_gap_costs_once_and_the_gap_earns_nothing(gap, body, cos
 def test_a_slip_beside_a_gap_is_shown_with_its_numbers():
     work = marked(TWO_WAYS, "return 3 * g", "raise NotImplementedError", "2 * x", "5 * x")
     assert "it is 5, and should be 2" in work["layer"].evidence
-    assert work["layer"].evidence.startswith("with the solution's backward:")
+    assert "worked out with the solution's backward." in work["layer"].evidence
 
 
 def test_a_part_may_be_named_right():

@@ -216,8 +216,9 @@ def _factor(factor: float, attempt: Attempt, result: str = "the result") -> str:
         return (
             f"extra 1/n: {result} is 1/{n} of what it should be, and {n} is the number of {counted}"
         )
-    if factor > 1:
-        return f"constant factor: {times}, as when a mean of {n} numbers lacks its 1/n"
+    if factor > 1:  # beside another term it may be a ratio of weights, as in a running average
+        guess = f", as when a mean of {n} numbers lacks its 1/n" if result == "the result" else ""
+        return f"constant factor: {times}{guess}"
     return f"constant factor: {result} is 1/{n} of what it should be"
 
 

@@ -51,10 +51,8 @@ class Blame:
             new = [x for x in tries.fewest(written) if x not in mended] if has_slip else []
         if new:  # its numbers show best with the gaps filled, if the caches fit
             filled = tries.watched([*mended, *self._examiner.replaceable(unwritten)])[0]
-            evidence = f"with the solution's {' and '.join(unwritten)}:\n{filled.message}"
-            if filled.is_error or filled.is_earned:
-                evidence = tries.watched(mended)[0].message
-            last = _with_slip(new, last)._replace(evidence=evidence)
+            shown = tries.watched(mended)[0] if filled.is_error or filled.is_earned else filled
+            last = _with_slip(new, last)._replace(evidence=shown.message)
         earlier = {x: _with_slip([x], gap)._replace(share=y.share) for x, y in failures.items()}
         return [*(Ruling(mark, self._users(x)) for x, mark in earlier.items()), Ruling(last)]
 

@@ -1,5 +1,6 @@
 """What a teacher should hear of their sheet, once it has been marked as if it were the work."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dis import get_instructions
 from types import FunctionType
@@ -8,7 +9,7 @@ from tinygrad_lr.homework.asking import AnswerKey
 from tinygrad_lr.homework.marking import Marker
 from tinygrad_lr.homework.questions import Question, merged
 from tinygrad_lr.homework.replacing import functions_of
-from tinygrad_lr.text import all_of
+from tinygrad_lr.text import all_of, any_of
 
 NOTHING_TO_MARK = "it defines no Op, no class named Value or Tensor, no layer and no question"
 
@@ -39,12 +40,15 @@ def overlaps(keys: Mapping[str, AnswerKey]) -> Iterator[str]:
     """A warning for each question that calls only what earlier questions have tested."""
     for name, key in keys.items():
         if key.answers and key.direct and not key.new:
-            last = next(x for x in reversed(key.uses) if x in key.direct)
-            earlier = next(x for x in keys if last in keys[x].uses)
-            yield (
-                f"{name} overlaps with {earlier}: one slip in {last} can cost the points of both. "
-                "Join them with by_part=True, or give each a function of its own, smallest first"
-            )
+            shared = defaultdict(list)  # by the first question that uses them
+            for function in (x for x in reversed(key.uses) if x in key.direct):
+                shared[next(x for x in keys if function in keys[x].uses)].append(function)
+            for earlier, functions in shared.items():
+                yield (
+                    f"{name} overlaps with {earlier}: one slip in {any_of(functions)} can cost the "
+                    "points of both. Join them with by_part=True, or give each a function of its "
+                    "own, smallest first"
+                )
 
 
 def _without_a_test(marker: Marker) -> Iterator[str]:

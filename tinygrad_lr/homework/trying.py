@@ -53,11 +53,11 @@ class Tries:
 
     def _run(self, stand_ins: Collection[str], watch: Watch) -> Mark:
         with standing_in(stand_ins, self._examiner.modules, self._examiner.solution):
-            mark = self._first_failure(watch)
+            mark = self._first_failure(watch, stand_ins)
             has_parts = self.question.by_part and self.key.answers and not mark.was_stopped
             return self._with_share(mark) if has_parts and not mark.is_earned else mark
 
-    def _first_failure(self, watch: Watch) -> Mark:
+    def _first_failure(self, watch: Watch, stand_ins: Collection[str]) -> Mark:
         question, key, work = self.question, self.key, self._examiner.modules
         try:
             for seed, given in self._examiner.answers(question, [*key.answers] or SEEDS, watch):
@@ -73,8 +73,11 @@ class Tries:
         for name in sorted(key.giving):
             if Gave.PLACEHOLDER in watch.gave[name] and lacks_return(look_up(name, work)):
                 return Mark("wrong", f"{name} gives None: `return` is missing")
-        changes = [x for x in dict.fromkeys(watch.changes) if x not in key.changes]
-        return mark._replace(evidence="\n".join([mark.evidence, *watch.report(), *changes]).strip())
+        lines = [mark.evidence]
+        if mark.faults and (ran := [x for x in watch.depths if x in stand_ins]):
+            lines.append(f"These numbers were worked out with the solution's {', '.join(ran)}.")
+        lines += [*watch.report(), *dict.fromkeys(x for x in watch.changes if x not in key.changes)]
+        return mark._replace(evidence="\n".join(lines).strip())
 
     def _with_share(self, mark: Mark) -> Mark:
         """A function that crashes or is missing gives None, or else `pass` would earn more."""
