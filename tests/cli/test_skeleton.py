@@ -2,6 +2,7 @@
 
 import json
 import random
+from pathlib import Path
 
 import pytest
 
@@ -174,3 +175,22 @@ def both(work, rng): return {"shifted": work.shift(1.0), "whole": work.network(1
     assert "shifted: " in first
     assert second.startswith("whole: ")
     assert "The slip is in scale" in second
+
+
+@pytest.mark.parametrize(
+    ("top", "is_shown"),
+    [
+        ("from google.colab import drive\ndrive.mount('/content')\ntwo = 2", False),
+        ("from course_tools import two", True),
+        ("from course_tools import *", True),
+        ("import course_tools.constants\ntwo = course_tools.constants.TWO", True),
+    ],
+)
+def test_an_error_is_in_the_table_only_if_the_work_needs_what_failed(check, top, is_shown):
+    work = FILE.format(note="", scale="return two * x", shift="raise NotImplementedError")
+    put({"solution.py": FILE.format(note="", **RIGHT) + QUESTIONS})
+    put({f"s{i}.py": f"{top}\n{work}" for i in range(2)}, "class")
+    _, output = check("class", *MARK, "--feedback", "reports")
+    assert ("ModuleNotFoundError" in output) == is_shown
+    assert ("ModuleNotFoundError" in read()[0]["comments"]) == is_shown
+    assert "ModuleNotFoundError" in Path("reports/s0.py.txt").read_text()

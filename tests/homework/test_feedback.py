@@ -141,3 +141,35 @@ def third(work, rng): return work.total([1, 2], work.square)
         "third overlaps with first: one slip in square",
         "third overlaps with second: one slip in total",
     ]
+
+
+SEQUENCE = """
+import tinygrad_lr as tg
+def step(x): return 2 * x, (x,)
+def step_back(g, cache): (x,) = cache; return g * x
+def run(x): return step(x)[0] + 1, [step(x)[1]]
+def run_back(g, caches): return step_back(g, caches[0])
+def loss(x): out, caches = run(x); return {"loss": out - 5, "dx": run_back(1, caches)}
+@tg.question
+def a(work, rng): return work.step(3)[0], work.step_back(2, work.step(3)[1])
+@tg.question(points=2)
+def b(work, rng): return work.run(3)[0]
+@tg.question(points=5)
+def c(work, rng): return (pair := work.run(3))[0], work.run_back(2, pair[1])
+@tg.question(points=4, by_part=True)
+def d(work, rng): return work.loss(3)
+"""
+
+
+@pytest.mark.parametrize("slip", ["+ 2", "+ y"])
+def test_a_right_function_is_not_charged_for_failing_to_read_the_solutions_cache(slip):
+    own = "(x,) = cache", "x, _ = cache", "2 * x, (x,)", "2 * x, (x, 0)"
+    marks = marked(SEQUENCE, *own, "+ 1", slip)
+    assert [x.points for x in marks.values()] == [1, 0, 5, 4]
+    assert not any("unpack" in x.message for x in marks.values())
+
+
+def test_a_slip_in_the_caller_of_a_gap_is_shown():
+    mark = marked(SEQUENCE, "return step_back(g, caches[0])", "pass", "out - 5", "out + 5")["d"]
+    assert (mark.status, mark.points) == ("not attempted", 0)
+    assert "it is 12, and should be 2" in mark.evidence

@@ -151,7 +151,10 @@ class Blame:
     def _is_tied(self, function: str, needed: list[str]) -> bool:
         """A right function needs a stand-in too if its cache does not fit another stand-in."""
         first = self._earlier[self._users(function)[0]]
-        others = set(needed) - first.key.subject - {function}
+        # A stand-in calls the solution's functions, so it brings their caches too.
+        firsts = [self._earlier[self._users(x)[0]] for x in needed if x != function]
+        own = {function, *first.key.subject.intersection(needed)}
+        others = self._examiner.replaceable(y for x in firsts for y in x.key.uses if y not in own)
         return first.mark().is_earned and not first.mark(others).is_earned
 
     def _users(self, function: str) -> list[str]:

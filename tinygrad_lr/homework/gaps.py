@@ -7,7 +7,7 @@ from typing import Any
 
 from tinygrad_lr.homework import blanks
 from tinygrad_lr.homework.asking import Examiner
-from tinygrad_lr.homework.marks import LACKS, Mark
+from tinygrad_lr.homework.marks import LACKS, Mark, labelled
 from tinygrad_lr.homework.replacing import is_own_function, look_up, standing_in
 from tinygrad_lr.homework.state import words_in
 from tinygrad_lr.homework.trying import Tries
@@ -27,8 +27,11 @@ class Gaps:
         """The mark for a failed question, if it needs a function that is not written."""
         if (own := tries.mark()).status == "not attempted":
             return own
-        for _, how in self.unwritten(tries):
-            return Mark("not attempted", how, own.comment if own.is_error else "", share=own.share)
+        for function, how in self.unwritten(tries):
+            evidence = own.comment if own.is_error else ""
+            if own.faults and tries.question.by_part and function not in tries.key.direct:
+                evidence = labelled(own.faults)  # its caller may have a slip in another part
+            return Mark("not attempted", how, evidence, share=own.share)
         return None
 
     def unwritten(self, tries: Tries) -> Iterator[tuple[str, str]]:

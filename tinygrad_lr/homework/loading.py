@@ -78,6 +78,17 @@ class Project:
     def problems(self) -> list[str]:
         return [x for shell in self.shells.values() for x in shell.problems]
 
+    def harmless(self, asked: Iterable[str]) -> list[str]:
+        """The errors in statements that share no name with the rest, such as Colab's imports."""
+        shells, found = self.shells.values(), []
+        needed = {"*", *asked}.union(*[x.words for x in shells])  # `import *` may give any name
+        for problem, names in [x for shell in shells for x in reversed(shell.failed.items())]:
+            if needed.isdisjoint(names):
+                found.append(problem)
+            else:
+                needed |= names
+        return found
+
     def notes(self) -> list[str]:
         return [x for shell in self.shells.values() for x in shell.notes]
 

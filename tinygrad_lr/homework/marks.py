@@ -71,6 +71,7 @@ class Result:
     marks: Marks = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)  # with running the work
     notes: list[str] = field(default_factory=list)  # no faults, such as which file was marked
+    harmless: list[str] = field(default_factory=list)  # the problems that cannot have cost points
 
     @property
     def points(self) -> float:
@@ -136,6 +137,6 @@ def one_line(text: str) -> str:
     return "".join(map(printable, text))
 
 
-def labelled(rows: dict[str, str]) -> str:
+def labelled(rows: Mapping[str, str]) -> str:
     width = max(map(len, rows))
     return "\n".join(f"{label:<{width}}  {text}" for label, text in rows.items())

@@ -28,6 +28,8 @@ class Runner:
         self.names, self.limit = names, limit
         names["__uncatchable__"] = (OutOfTime, MarkerFailure)
         self.problems: list[str] = []
+        self.words: set[str] = set()  # the names in the statements that ran to their end,
+        self.failed: dict[str, set[str]] = {}  # and in each one that raised an error, by problem
         self.has_exited = False
         self.definitions: Names = {}  # by def or class, whatever the names were given later
         self._compile = codeop.Compile()  # unlike compile(), it remembers `from __future__ import`
@@ -52,12 +54,14 @@ class Runner:
             try:
                 with without_chance(), self.limit():
                     self._execute(statement, place)
+                self.words |= _names_in(statement)
             except OutOfTime as error:
                 self.problems.append(f"{start}: {error}")
             except (Exception, SystemExit, KeyboardInterrupt) as error:
                 self.has_exited = isinstance(error, SystemExit)
                 problem = f"{start} raised {describe(error)}".removesuffix(f" ({start})")
                 self.problems.append(f"{problem}, which ends it" if self.has_exited else problem)
+                self.failed[problem] = _names_in(statement)
 
     def _execute(self, statement: ast.stmt, place: str) -> None:
         for node in ast.walk(statement):
@@ -84,6 +88,12 @@ def run_module(source: str, file: str, limit: Limit = nullcontext) -> Runner:
     runner = Runner(vars(new_module(f"<{file}>")), limit)
     runner.run(source, file)
     return runner
+
+
+def _names_in(statement: ast.stmt) -> set[str]:
+    fields = ("id", "attr", "name", "asname")
+    names = [getattr(node, x, None) for node in ast.walk(statement) for x in fields]
+    return {x.partition(".")[0] for x in names if isinstance(x, str)}
 
 
 def _make_stoppable(node: ast.AST) -> None:

@@ -103,7 +103,7 @@ def _mark_work(
     save: Save,
 ) -> None:
     clashes = clashes_in(files, job.words)
-    best = Result(problems=project.problems(), notes=project.notes())
+    best = Result({}, project.problems(), project.notes(), project.harmless(job.words))
     order = sorted(files, key=lambda file: -len(files[file].keys() & job.words))
     # Of files that define the same thing, such as a script and its notebook, the better counts.
     for first in dict.fromkeys([*order[:1], *chain(*clashes)]):

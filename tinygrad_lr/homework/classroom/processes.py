@@ -147,7 +147,7 @@ def _result_in(
         raise OSError(one_line(f"nobody is marked: {cause} (found while marking {who})"))
     marks = {name: Mark(*mark) for name, mark in state["marks"].items()}
     ending = [] if "is_finished" in state else [f"it ended early, with exit status {status}"]
-    return Result(marks, ending + state["problems"], notes + state["notes"])
+    return Result(marks, ending + state["problems"], notes + state["notes"], state["harmless"])
 
 
 def _copy_work(student: Student, target: Path, notes: list[str]) -> list[Path]:

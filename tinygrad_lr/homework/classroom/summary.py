@@ -19,7 +19,8 @@ def costly_problems(result: Result) -> list[str]:
     only_numbers = all(
         x.status == "wrong" and "Error" not in x.comment for x in _lost(result).values()
     )
-    return [] if result.marks and only_numbers else result.problems
+    problems = [x for x in result.problems if x not in result.harmless]
+    return ([] if only_numbers else problems) if result.marks else result.problems
 
 
 def shared_failures(results: Sequence[Result]) -> list[str]:
