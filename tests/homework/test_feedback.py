@@ -149,7 +149,7 @@ def step(x): return 2 * x, (x,)
 def step_back(g, cache): (x,) = cache; return g * x
 def run(x): return step(x)[0] + 1, [step(x)[1]]
 def run_back(g, caches): return step_back(g, caches[0])
-def loss(x): out, caches = run(x); return {"loss": out - 5, "dx": run_back(1, caches)}
+def loss(x): out, caches = run(x); return {"loss": out - 5, "dx": -run_back(1, caches)}
 @tg.question
 def a(work, rng): return work.step(3)[0], work.step_back(2, work.step(3)[1])
 @tg.question(points=2)
@@ -170,6 +170,7 @@ def test_a_right_function_is_not_charged_for_failing_to_read_the_solutions_cache
 
 
 def test_a_slip_in_the_caller_of_a_gap_is_shown():
-    mark = marked(SEQUENCE, "return step_back(g, caches[0])", "pass", "out - 5", "out + 5")["d"]
+    half_done = "return step_back(g, caches[0])", "pass", "-run_back(1, caches)", "None"
+    mark = marked(SEQUENCE, *half_done, "out - 5", "out + 5")["d"]
     assert (mark.status, mark.points) == ("not attempted", 0)
     assert "it is 12, and should be 2" in mark.evidence
