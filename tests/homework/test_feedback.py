@@ -174,3 +174,8 @@ def test_a_slip_in_the_caller_of_a_gap_is_shown():
     mark = marked(SEQUENCE, *half_done, "out - 5", "out + 5")["d"]
     assert (mark.status, mark.points) == ("not attempted", 0)
     assert "it is 12, and should be 2" in mark.evidence
+
+
+def test_without_a_solution_a_helper_that_is_meant_to_be_empty_is_no_gap():
+    work = HANDED_OUT.replace("BODY", "log(z); return np.exp(z)") + "def log(z): pass"
+    assert marks_of(defined_by(work))["rows"].status == "wrong"

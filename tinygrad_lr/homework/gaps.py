@@ -47,8 +47,8 @@ class Gaps:
                     break
 
     def _uses(self, tries: Tries) -> list[str]:
-        """With no solution to go by, they are the functions that ran in the work."""
-        return tries.key.uses if tries.key.answers else list(tries.watched(())[1].depths)
+        """With no solution, only those that the question calls: others may be meant empty."""
+        return tries.key.uses if tries.key.answers else sorted(tries.watched(())[1].direct)
 
     def _with_callees(self, functions: Iterable[str]) -> list[str]:
         """The work's functions may call some that the solution's do not."""
@@ -74,7 +74,7 @@ class Gaps:
             others = [x for x in self._with_callees(key.uses) if x != function]
             with standing_in(self._examiner.replaceable(others), work, solution):
                 mark, watch = alone.watched([function])
-        elif not (solution and key.answers):  # the site has only the solution's answers
+        elif not key.answers or (not solution and function in key.giving):  # as on the site
             mark, watch = tries.watched(())
         else:
             return ""
