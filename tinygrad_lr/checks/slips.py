@@ -3,7 +3,7 @@
     >>> w = np.array([1.0, -2.0, 4.0])
     >>> right = np.array([0.3, 0.1, 0.8])
     >>> name_slip(right - 0.2 * w, right, {"w": w})
-    'missing term: the right answer is this one plus 0.2 × w, such as a penalty would add'
+    'missing term: the right answer is this one plus 0.2 × w'
 
 Each slip is a relation between the two arrays. It is named only if it holds for every element, and
 no other does. A wrong guess would send a learner to look in the wrong place.
@@ -140,8 +140,7 @@ def _wrong_amount(attempt: Attempt, is_repeated: bool) -> Iterator[str]:
         if fit := missing[name]:
             kind, verb = ("missing", "plus") if fit[0] > 0 else ("extra or missing", "minus")
             amount = name if _short(abs(fit[0])) == "1" else f"{_short(abs(fit[0]))} × {name}"
-            cause = ", such as a penalty would add" if fit[0] > 0 and amount != name else ""
-            yield f"{kind} term: the right answer is this one {verb} {amount}{cause}"
+            yield f"{kind} term: the right answer is this one {verb} {amount}"
         # A slip in the data's part of a gradient leaves the penalty's part as it should be.
         elif not any(missing.values()) and (fit := _fit(given, [expected, term], is_repeated)):
             if _is_nearly_one(fit[0]):
