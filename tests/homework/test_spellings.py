@@ -32,6 +32,13 @@ def respelt(text, rng, stem):
     return "import functools\n" + "".join(blocks)
 
 
+def as_slips_are_added(rng):
+    work = solution = random_course(rng)
+    for slip in rng.sample(re.findall(r"SLIP..", work), 5):
+        work = work.replace(slip, rng.choice(["1", "0.5", "1 / 0", "gap()"]))
+        yield work, solution
+
+
 def points(work, solution):
     work, solution = (re.sub(r"SLIP..", "0", x) for x in (work, solution))
     marks = marks_of(defined_by(work), defined_by(solution, "solution.py"))
@@ -41,9 +48,7 @@ def points(work, solution):
 @pytest.mark.parametrize("seed", range(12))
 def test_on_random_courses_a_function_that_is_kept_gets_the_marks_of_one_that_is_named(seed):
     rng = random.Random(seed)
-    work = solution = random_course(rng)
-    for slip in rng.sample(re.findall(r"SLIP..", work), 5):
-        work = work.replace(slip, rng.choice(["1", "0.5", "1 / 0", "gap()"]))
+    for work, solution in as_slips_are_added(rng):
         plain = points(work, solution)
         assert points(respelt(work, rng, "kept"), solution) == plain
         assert points(respelt(work, rng, "kept"), respelt(solution, rng, "held")) == plain
@@ -58,9 +63,7 @@ def asked_through_a_table(text):
 @pytest.mark.parametrize("seed", range(12))
 def test_on_random_courses_a_question_may_take_its_functions_from_a_table(seed):
     rng = random.Random(seed)
-    work = solution = random_course(rng)
-    for slip in rng.sample(re.findall(r"SLIP..", work), 5):
-        work = work.replace(slip, rng.choice(["1", "0.5", "1 / 0", "gap()"]))
+    for work, solution in as_slips_are_added(rng):
         tabled = map(asked_through_a_table, (work, solution))
         assert points(*tabled) == points(work, solution)
 

@@ -51,11 +51,11 @@ class Examiner(NamedTuple):
         self, question: Question, seeds: Sequence[int], watch: Watch
     ) -> Iterator[tuple[int, Any]]:
         """What it returns for each seed. If it ends in another way, Marked is raised."""
+        files = [*self.modules, *self.solution]
         for seed in seeds:
             rng = np.random.default_rng(seed)
             unused = rng.bit_generator.state
             watch.calls.clear()
-            files = [*self.modules, *self.solution]
             with restored(question, files), watch.over(self.modules, question.ask):
                 seed_all()
                 answer = self._ask(question, Work(self.modules, self.marks, watch.read), rng)

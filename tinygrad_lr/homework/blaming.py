@@ -1,7 +1,6 @@
 """A question has failed. Blame the fewest functions that mend it when the solution's stand in."""
 
 from collections.abc import Collection
-from functools import cache
 
 from tinygrad_lr.homework.asking import Examiner
 from tinygrad_lr.homework.charging import Ruling
@@ -17,7 +16,6 @@ class Blame:
     def __init__(self, examiner: Examiner, earlier: dict[str, Tries]) -> None:
         self._examiner, self._marks, self._earlier = examiner, examiner.marks, earlier
         self._shown: set[str] = set()  # the functions whose slips the student has been shown
-        self._unmendable = cache(self._find_unmendable)
 
     def rulings(self, tries: Tries) -> list[Ruling]:
         """One for each function of an earlier question that is at fault, and one for the rest."""
@@ -140,22 +138,25 @@ class Blame:
         cures = [x for x in peers if tries.mark([*others, x]).part_earned >= best] or blamed
         return mark._replace(comment=f"{mark.comment}. The slip is in {' or '.join(cures)}")
 
-    def _find_unmendable(self, question: str) -> set[str]:
+    def _unmendable(self, question: str) -> set[str]:
         """Those of the work's functions that change an argument, or that no stand-in reaches."""
         tries = self._earlier[question]
-        key, watch = tries.key, tries.watched(())[1]
+        key, watch = tries.key, tries.as_written[1]
         is_mended = tries.mark(self._examiner.replaceable(key.uses)).is_earned
-        in_place = {change.split()[0] for change in watch.changes if change not in key.changes}
+        in_place = {x for change, x in watch.changes.items() if change not in key.changes}
         return in_place if is_mended else in_place | (watch.depths.keys() - key.uses)
 
     def _is_tied(self, function: str, needed: list[str]) -> bool:
         """A right function needs a stand-in too if its cache does not fit another stand-in."""
-        first = self._earlier[self._users(function)[0]]
+        first = self._first_tries(function)
         # A stand-in calls the solution's functions, so it brings their caches too.
-        firsts = [self._earlier[self._users(x)[0]] for x in needed if x != function]
+        firsts = [self._first_tries(x) for x in needed if x != function]
         own = {function, *first.key.subject.intersection(needed)}
         others = self._examiner.replaceable(y for x in firsts for y in x.key.uses if y not in own)
         return first.mark().is_earned and not first.mark(others).is_earned
+
+    def _first_tries(self, function: str) -> Tries:
+        return self._earlier[self._users(function)[0]]
 
     def _users(self, function: str) -> list[str]:
         return [name for name, tries in self._earlier.items() if function in tries.key.uses]

@@ -48,7 +48,7 @@ class Gaps:
 
     def _uses(self, tries: Tries) -> list[str]:
         """With no solution, only those that the question calls: others may be meant empty."""
-        return tries.key.uses if tries.key.answers else sorted(tries.watched(())[1].direct)
+        return tries.key.uses if tries.key.answers else sorted(tries.as_written[1].direct)
 
     def _with_callees(self, functions: Iterable[str]) -> list[str]:
         """The work's functions may call some that the solution's do not."""
@@ -74,8 +74,8 @@ class Gaps:
             others = [x for x in self._with_callees(key.uses) if x != function]
             with standing_in(self._examiner.replaceable(others), work, solution):
                 mark, watch = alone.watched([function])
-        elif not key.answers or (not solution and function in key.giving):  # as on the site
-            mark, watch = tries.watched(())
+        elif not key.answers or (not solution and function in key.giving):
+            mark, watch = tries.as_written  # there is no solution, or on the site only its answers
         else:
             return ""
         if mark.status != "wrong":

@@ -1,6 +1,7 @@
 """Trying one question on the work, with some of the solution's functions standing in."""
 
 from collections.abc import Collection
+from functools import cached_property
 from inspect import isclass
 from typing import Any
 
@@ -35,6 +36,11 @@ class Tries:
             again = self._run(stand_ins, watch)
             mark = mark if again.is_earned else again
         return mark, watch
+
+    @cached_property
+    def as_written(self) -> tuple[Mark, Watch]:
+        """The watched try with no stand-ins."""
+        return self.watched(())
 
     def fewest(self, names: list[str]) -> list[str]:
         """The fewest of these stand-ins that do as well. We try to do without each in turn."""
@@ -76,7 +82,7 @@ class Tries:
         lines = [mark.evidence]
         if mark.faults and (ran := [x for x in watch.depths if x in stand_ins]):
             lines.append(f"These numbers were worked out with the solution's {', '.join(ran)}.")
-        lines += [*watch.report(), *dict.fromkeys(x for x in watch.changes if x not in key.changes)]
+        lines += [*watch.report(), *(x for x in watch.changes if x not in key.changes)]
         return mark._replace(evidence="\n".join(lines).strip())
 
     def _with_share(self, mark: Mark) -> Mark:

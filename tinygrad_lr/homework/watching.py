@@ -43,31 +43,34 @@ class Watch:
         self.depths: dict[str, int] = {}  # of each function's deepest call
         self.direct: set[str] = set()  # the functions that the question itself called
         self.calls: list[Called] = []  # its first calls
-        self.changes: list[str] = []  # that those calls made to their arguments
+        self.changes: dict[str, str] = {}  # to their arguments, each with the function that made it
         self.gave = defaultdict[str, set[Gave]](set)  # by function
 
     def over(self, modules: Sequence[Names], ask: Any = None) -> AbstractContextManager[None]:
-        self._named = words_in(ask.__code__) if isinstance(ask, FunctionType) else set()
+        named = words_in(ask.__code__) if isinstance(ask, FunctionType) else set()
         found = {name: look_up(name, modules) for name in self._functions}
-        noting = {name: self._noting(name, f) for name, f in found.items() if is_own_function(f)}
+        noting = {x: self._noting(x, f, x in named) for x, f in found.items() if is_own_function(f)}
         return replaced(modules, noting)
 
-    def _noting(self, name: str, function: Any) -> Any:
+    def _noting(self, name: str, function: Any, is_in_question: bool) -> Any:
         if isinstance(function, staticmethod | classmethod):
-            return type(function)(self._noting(name, function.__func__))
+            return type(function)(self._noting(name, function.__func__, is_in_question))
         function = twin(function) if isinstance(function, FunctionType) else function
 
         @wraps(function)
         def noted(*args: Any, **options: Any) -> Any:
             # The question names its own helpers, but may take the work's functions from a table.
-            is_named = name in self._named or name in sys._getframe(1).f_code.co_names
-            is_questions_helper = not self._depth and is_named and name not in self.read
+            is_questions_helper = (
+                not self._depth
+                and name not in self.read
+                and (is_in_question or name in sys._getframe(1).f_code.co_names)
+            )
             # A base class's __call__ only leads to the forward of each layer.
             is_shared = name.endswith(".__call__") and "__call__" not in vars(type(args[0]))
             if is_questions_helper or is_shared:
                 return function(*args, **options)
             self.depths[name] = max(self._depth, self.depths.get(name, 0))
-            call, given = Called(name, {}), {}
+            call, given = None, {}
             if not self._depth:
                 self.direct.add(name)
                 if sum(x.name == name for x in self.calls) < MOST_CALLS:
@@ -85,14 +88,17 @@ class Watch:
             finally:
                 self._depth -= 1
             self.gave[name].add(_kind_of(result, (args, options)))
-            if not self._depth:
+            if call:
                 call.result = plain(_attributes(args[0]) if name.endswith(".__init__") else result)
-            for key, x in given.items():
-                if "." not in key and _as_code(plain(x)) != _as_code(call.arguments[key]):
-                    self.changes.append(f"{name} changes its argument {key}")
+                self._note_changes(call, given)
             return result
 
         return noted
+
+    def _note_changes(self, call: Called, arguments_now: Names) -> None:
+        for key, x in arguments_now.items():
+            if "." not in key and _as_code(plain(x)) != _as_code(call.arguments[key]):
+                self.changes[f"{call.name} changes its argument {key}"] = call.name
 
     def depth_of(self, name: str) -> int:
         return self.depths.get(name, 0)
